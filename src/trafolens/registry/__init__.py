@@ -1,0 +1,1 @@
+"""The model registry: immutable versions in files, a pointer to the active one, and hot-loading."""

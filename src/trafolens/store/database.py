@@ -1,0 +1,61 @@
+"""Connecting to the database and bringing its tables up to date."""
+
+from pathlib import Path
+from typing import Any
+
+from alembic import command
+from alembic.config import Config
+from filelock import FileLock
+from sqlalchemy import Engine, create_engine, event
+
+from trafolens.settings import Settings
+
+
+def connect(settings: Settings) -> Engine:
+    """Return an engine, which connects on first use and again after the database has been down."""
+    if settings.database_url:
+        return create_engine(
+            settings.with_password(settings.database_url),
+            pool_pre_ping=True,
+            pool_timeout=10,
+            connect_args={"connect_timeout": 3},
+            hide_parameters=True,
+        )
+    settings.data_dir.mkdir(parents=True, exist_ok=True)
+    engine = create_engine(
+        f"sqlite:///{sqlite_file(settings)}", connect_args={"timeout": 30}, hide_parameters=True
+    )
+    event.listen(engine, "connect", _prepare_sqlite)
+    return engine
+
+
+def sqlite_file(settings: Settings) -> Path:
+    """Return where embedded mode keeps its database."""
+    return settings.data_dir.resolve() / "trafolens.sqlite"
+
+
+def _prepare_sqlite(connection: Any, _record: object) -> None:
+    # WAL lets the server and the worker share the file; FULL makes a commit survive a power cut.
+    for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
+        connection.execute(f"PRAGMA {pragma}")
+
+
+def migrate(engine: Engine) -> None:
+    """Apply any migrations that the database lacks."""
+    config = Config()
+    config.set_main_option("script_location", "trafolens.store:migrations")
+    with engine.begin() as connection:
+        if engine.dialect.name == "sqlite":
+            # The driver opens no transaction for DDL, and a crash would leave half a migration.
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+        config.attributes["connection"] = connection
+        command.upgrade(config, "head")
+
+
+def open_database(settings: Settings) -> Engine:
+    """Connect, and in embedded mode migrate. A shared database is migrated by `trafolens init` alone."""
+    engine = connect(settings)
+    if not settings.database_url:
+        with FileLock(settings.data_dir / ".migration.lock"):
+            migrate(engine)
+    return engine
