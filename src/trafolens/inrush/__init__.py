@@ -1,0 +1,1 @@
+"""Inrush currents, and the closing angles that keep them small."""

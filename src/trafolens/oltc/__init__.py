@@ -1,0 +1,1 @@
+"""On-load tap changers (OLTC), judged by their sound."""

@@ -1,0 +1,1 @@
+"""Training recipes, ONNX export and the Celery worker."""

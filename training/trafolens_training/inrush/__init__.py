@@ -1,0 +1,1 @@
+"""Training closing policies."""
