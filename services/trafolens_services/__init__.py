@@ -1,0 +1,1 @@
+"""The HTTP services, the plumbing that they share, and the command line."""

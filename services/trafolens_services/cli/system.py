@@ -1,0 +1,84 @@
+"""Commands that run and set up the system."""
+
+import os
+import signal
+import sys
+import threading
+import time
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from trafolens_services.cli.shared import DataDir, settings_for
+
+app = typer.Typer()
+
+
+@app.command()
+def serve(
+    services: Annotated[list[str] | None, typer.Argument(help="Default: all of them.")] = None,
+    host: Annotated[str, typer.Option(help="Anything but loopback needs API keys.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=1, max=65535)] = 8000,
+    data_dir: DataDir = None,
+) -> None:
+    """Start the services on one port, with a training worker. Ctrl-C stops everything."""
+    from trafolens_services.http import server
+    from trafolens_services.http.service import SERVICE_NAMES
+
+    server.serve(services or SERVICE_NAMES, host, port, settings_for(data_dir))
+
+
+@app.command()
+def worker(
+    data_dir: DataDir = None,
+    heartbeat_file: Annotated[
+        Path | None, typer.Option(help="Touched every 5 s, for a health check.")
+    ] = None,
+    until_stdin_closes: Annotated[bool, typer.Option(hidden=True)] = False,
+) -> None:
+    """Run a training worker."""
+    from trafolens_training.worker import run_worker
+
+    def stop_with_parent() -> None:
+        os.read(sys.stdin.fileno(), 1)
+        os.kill(os.getpid(), signal.SIGTERM)
+        time.sleep(5)
+        os._exit(1)
+
+    if until_stdin_closes:
+        # Requests come before training when they share the machine.
+        os.nice(5)
+        threading.Thread(target=stop_with_parent, daemon=True).start()
+    run_worker(settings_for(data_dir), heartbeat_file)
+
+
+@app.command()
+def init(data_dir: DataDir = None) -> None:
+    """Make a deployment's password, migrate its database and print the first key. Safe to repeat."""
+    from trafolens.store.setup import initialise
+
+    if secret := initialise(settings_for(data_dir)):
+        print(f"The first API key, with the admin role. It is shown only now:\n{secret}")
+    else:
+        print("The database is up to date. Keys exist already; `trafolens keys create` makes another.")
+
+
+@app.command(hidden=True)
+def openapi(folder: Path, check: Annotated[bool, typer.Option(help="Only report drift.")] = False) -> None:
+    """Write each service's OpenAPI document, and the merged one."""
+    import orjson
+
+    from trafolens_services.http.app import describe
+    from trafolens_services.http.service import load_services
+
+    services = load_services()
+    for name, group in ({service.name: [service] for service in services} | {"trafolens": services}).items():
+        path = folder / f"{name}.json"
+        content = orjson.dumps(
+            describe(group).openapi(), option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE
+        )
+        if not check:
+            path.write_bytes(content)
+        elif not path.exists() or path.read_bytes() != content:
+            sys.exit(f"{path} differs from the code. Run: make openapi")

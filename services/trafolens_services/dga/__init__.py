@@ -1,0 +1,1 @@
+"""Dissolved gas diagnosis over HTTP."""

@@ -1,0 +1,134 @@
+"""Request bodies as control-room clients send them: any content type, perhaps gzipped, within limits."""
+
+import zlib
+from collections.abc import AsyncGenerator, AsyncIterator, Mapping
+from dataclasses import dataclass
+from tempfile import SpooledTemporaryFile
+from typing import Annotated, Any, BinaryIO, cast
+
+from fastapi import Depends, Request
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import UploadFile
+from starlette.formparsers import MultiPartException, MultiPartParser
+
+from trafolens import limits
+from trafolens.errors import InputError, LimitError
+
+_BINARY = {"type": "string", "format": "binary"}
+
+
+def _too_large(limit_bytes: int, field: str) -> LimitError:
+    return LimitError(f"This route takes up to {limit_bytes // limits.MIB:,} MiB, unpacked. Split it.", field)
+
+
+async def _unpacked(request: Request) -> AsyncIterator[bytes]:
+    encoding = request.headers.get("content-encoding", "identity").lower()
+    if encoding not in ("identity", "gzip"):
+        raise InputError("Send the body as it is, or with gzip.", "Content-Encoding")
+    inflater = zlib.decompressobj(wbits=31)
+    async for chunk in request.stream():
+        if encoding == "identity":
+            yield chunk
+            continue
+        while chunk:
+            if inflater.eof:
+                inflater = zlib.decompressobj(wbits=31)
+            try:
+                yield await run_in_threadpool(inflater.decompress, chunk, 4 * limits.MIB)
+            except zlib.error as error:
+                raise InputError("The body is not gzip, as this header says.", "Content-Encoding") from error
+            chunk = inflater.unused_data if inflater.eof else inflater.unconsumed_tail
+    if encoding == "gzip" and not inflater.eof:
+        raise InputError("The gzip data is cut short. Send it again.", "body")
+
+
+async def _chunks(request: Request, limit_bytes: int) -> AsyncGenerator[bytes]:
+    if int(request.headers.get("content-length", 0)) > limit_bytes:
+        raise _too_large(limit_bytes, "body")
+    size = 0
+    async for chunk in _unpacked(request):
+        size += len(chunk)
+        if size > limit_bytes:
+            raise _too_large(limit_bytes, "body")
+        yield chunk
+
+
+async def read_body(request: Request, limit_bytes: int) -> bytes:
+    """Read a whole body into memory."""
+    return b"".join([chunk async for chunk in _chunks(request, limit_bytes)])
+
+
+@dataclass(frozen=True)
+class UploadedFile:
+    """A file sent as the raw body or as the multipart field `file`. Large ones wait on disk."""
+
+    file: BinaryIO
+    size_bytes: int
+    filename: str | None
+
+    def read(self, limit_bytes: int = limits.TABLE_BYTES) -> bytes:
+        """Return the whole content."""
+        self.require()
+        if self.size_bytes > limit_bytes:
+            raise _too_large(limit_bytes, "file")
+        self.file.seek(0)
+        return self.file.read()
+
+    def require(self) -> BinaryIO:
+        """Return the open file, refusing an empty one."""
+        if not self.size_bytes:
+            raise InputError("Send a file, as the body or as the multipart field `file`.", "file")
+        return self.file
+
+    def is_json(self) -> bool:
+        """Tell JSON from a table by its first character, since clients' content types cannot be trusted."""
+        start = self.file.read(256).removeprefix(b"\xef\xbb\xbf").lstrip()
+        self.file.seek(0)
+        return start.startswith((b"{", b"["))
+
+
+async def _receive_file(request: Request) -> AsyncIterator[UploadedFile]:
+    chunks = _chunks(request, request.scope["route"].limit_bytes or limits.TABLE_BYTES)
+    if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
+        try:
+            form = await MultiPartParser(request.headers, chunks, max_files=4, max_fields=20).parse()
+        except (MultiPartException, ValueError) as error:
+            raise InputError(f"The multipart body cannot be read: {error}", "file") from error
+        try:
+            parts = form.getlist("file")
+            if len(parts) != 1 or not isinstance(part := parts[0], UploadFile):
+                raise InputError("Attach one file as the multipart field `file`.", "file")
+            yield UploadedFile(part.file, part.size or 0, part.filename)
+        finally:
+            await form.close()
+        return
+    with SpooledTemporaryFile(max_size=8 * limits.MIB) as file:
+        async for chunk in chunks:
+            file.write(chunk)
+        size_bytes = file.tell()
+        file.seek(0)
+        yield UploadedFile(cast(BinaryIO, file), size_bytes, None)
+
+
+Upload = Annotated[UploadedFile, Depends(_receive_file)]
+
+
+def file_body(
+    *, json: tuple[Mapping[str, Any], object] | None = None, csv: str | None = None, required: bool = True
+) -> dict[str, Any]:
+    """Describe the body of a route that takes an `Upload`, for its `openapi_extra`.
+
+    Args:
+        json: The schema and an example, if the route also takes JSON.
+        csv: An example, if the route takes tables.
+    """
+    content: dict[str, Any] = {}
+    if json:
+        content["application/json"] = {"schema": json[0], "example": json[1]}
+    if csv:
+        content["text/csv"] = {"schema": {"type": "string"}, "example": csv}
+    content["multipart/form-data"] = {"schema": {"type": "object", "properties": {"file": _BINARY}}}
+    content["application/octet-stream"] = {"schema": _BINARY}
+    if not required:
+        content = {"application/octet-stream": content["application/octet-stream"]} | content
+    return {"requestBody": {"required": required, "content": content}}

@@ -1,0 +1,101 @@
+"""The fast path: small requests that arrive in one turn of the event loop share one call of the predictor.
+
+It stands in for an ordinary route, which keeps the OpenAPI schema and answers whatever is unusual: other
+query parameters, a packed or slow body, a model that is not loaded yet, and every error.
+"""
+
+import asyncio
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic
+
+from starlette.types import Message, Receive, Scope, Send
+
+from trafolens.errors import InputError
+from trafolens.kinds import Kind, PredictorT
+from trafolens.registry.folder import DEFAULT
+from trafolens.registry.live import LiveModels
+from trafolens.schema import SchemaT, parse_json
+
+_JSON = (b"content-type", b"application/json")
+
+
+@dataclass(frozen=True)
+class FastRoute(Generic[PredictorT, SchemaT]):
+    """A POST route that any role may call, and whose work takes microseconds.
+
+    Attributes:
+        answer: Gives the JSON for each valid body, or None where the ordinary route should answer.
+    """
+
+    path: str
+    kind: Kind[PredictorT]
+    schema: type[SchemaT]
+    answer: Callable[[PredictorT, Sequence[SchemaT]], Sequence[bytes | None]]
+
+
+class FastPath:
+    """Serves one `FastRoute`."""
+
+    def __init__(self, route: FastRoute[Any, Any], models: LiveModels[Any]) -> None:
+        self._route = route
+        self._models = models
+        self._waiting: dict[Any, tuple[list[Any], list[asyncio.Future[bytes | None]]]] = {}
+
+    async def try_answer(
+        self, scope: Scope, headers: Mapping[bytes, bytes], receive: Receive, send: Send
+    ) -> Receive | None:
+        """Answer and return None, or return the `receive` with which the ordinary route should."""
+        query = scope["query_string"].decode("latin-1")
+        predictor = self._models.loaded(query[6:] if query.startswith("model=") else "" if query else DEFAULT)
+        if (
+            predictor is None
+            or b"content-encoding" in headers
+            or len(headers.get(b"content-length", b"")) > 4
+        ):
+            return receive
+        message = await receive()
+        if message.get("more_body", True):
+            return _replay(message, receive)
+        try:
+            item = parse_json(self._route.schema, message["body"])
+        except InputError:
+            return _replay(message, receive)
+        body = await self._join(predictor, item)
+        if body is None:
+            return _replay(message, receive)
+        scope["route"] = self._route
+        length = (b"content-length", b"%d" % len(body))
+        await send({"type": "http.response.start", "status": 200, "headers": (_JSON, length)})
+        await send({"type": "http.response.body", "body": body})
+        return None
+
+    def _join(self, predictor: Any, item: Any) -> asyncio.Future[bytes | None]:
+        loop = asyncio.get_running_loop()
+        if (batch := self._waiting.get(predictor)) is None:
+            batch = self._waiting[predictor] = ([], [])
+            loop.call_soon(self._flush, predictor)
+        future = loop.create_future()
+        batch[0].append(item)
+        batch[1].append(future)
+        return future
+
+    def _flush(self, predictor: Any) -> None:
+        items, futures = self._waiting.pop(predictor)
+        try:
+            bodies = self._route.answer(predictor, items)
+        except Exception:
+            # Each request then goes alone, so that only the one at fault fails.
+            bodies = [None] * len(items)
+        for future, body in zip(futures, bodies, strict=True):
+            if not future.cancelled():
+                future.set_result(body)
+
+
+def _replay(message: Message, receive: Receive) -> Receive:
+    unread = [message]
+
+    async def replayed() -> Message:
+        return unread.pop() if unread else await receive()
+
+    return replayed

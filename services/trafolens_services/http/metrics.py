@@ -1,0 +1,48 @@
+"""Prometheus metrics."""
+
+from collections.abc import Iterator
+
+from prometheus_client import CollectorRegistry, Histogram, ProcessCollector
+from prometheus_client.core import GaugeMetricFamily
+
+from trafolens_services.http.context import Context
+
+_BUCKETS_S = (0.0005, 0.002, 0.01, 0.05, 0.25, 1, 5, 30)
+
+
+class Metrics:
+    """The metrics of one app."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self.registry = CollectorRegistry()
+        self._latency = Histogram(
+            "trafolens_request_seconds",
+            "Time to answer a request.",
+            ["method", "route", "status"],
+            buckets=_BUCKETS_S,
+            registry=self.registry,
+        )
+        self._series: dict[tuple[str, str, int], Histogram] = {}
+        ProcessCollector(registry=self.registry)
+        self.registry.register(self)
+
+    def observe(self, method: str, route: str, status: int, duration_s: float) -> None:
+        """Count one request."""
+        labels = (method, route, status)
+        if (series := self._series.get(labels)) is None:
+            series = self._series[labels] = self._latency.labels(*labels)
+        series.observe(duration_s)
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        """Report the models that are served."""
+        served = GaugeMetricFamily(
+            "trafolens_model_info", "A model in use.", labels=["kind", "name", "version"]
+        )
+        refused = GaugeMetricFamily(
+            "trafolens_model_refused", "1 while the promoted version is refused.", labels=["kind", "name"]
+        )
+        for status in self._context.statuses():
+            served.add_metric([status.kind, status.name, status.version], 1)
+            refused.add_metric([status.kind, status.name], float(status.refused is not None))
+        yield from (served, refused)

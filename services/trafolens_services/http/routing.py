@@ -1,0 +1,107 @@
+"""The route class of every service: it checks the role, and reads JSON strictly whatever its content type."""
+
+from collections.abc import Callable, Coroutine
+from typing import Annotated, Any
+
+import orjson
+from fastapi import APIRouter, Depends, Request, Response
+from fastapi.routing import APIRoute
+from pydantic import BaseModel
+from starlette.concurrency import run_in_threadpool
+
+from trafolens import limits
+from trafolens.keys import ROLE_RANK, Role
+from trafolens.schema import parse_json
+from trafolens_services.http.access import Caller
+from trafolens_services.http.bodies import read_body
+from trafolens_services.http.problems import problem
+
+_INLINE_BYTES = 16_384
+
+
+class _ParsedRequest(Request):
+    """Hands FastAPI a body that is already validated; it accepts a model instance as it is."""
+
+    parsed: BaseModel
+
+    async def body(self) -> bytes:
+        return b"{}"
+
+    async def json(self) -> BaseModel:
+        return self.parsed
+
+
+class Route(APIRoute):
+    """A route of a stateless service, where every route only calculates."""
+
+    @property
+    def role(self) -> Role:
+        """The least role that may call this route."""
+        role: Role = (self.openapi_extra or {}).get("x-role", self._usual_role())
+        return role
+
+    @property
+    def limit_bytes(self) -> int | None:
+        """The largest body, where it is not the usual one."""
+        return (self.openapi_extra or {}).get("x-max-body-bytes")
+
+    def _usual_role(self) -> Role:
+        return "read"
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handler, role = super().get_route_handler(), self.role
+        schema: Any = self.body_field.field_info.annotation if self.body_field else None
+        limit_bytes = self.limit_bytes or limits.JSON_BYTES
+
+        async def handle(request: Request) -> Response:
+            caller: Caller | None = request.state.caller
+            # Only public paths get this far without a caller.
+            if ROLE_RANK[caller.role if caller else "read"] < ROLE_RANK[role]:
+                return problem(403, f"This route needs a key with the {role} role.", "Authorization")
+            if schema is None:
+                return await handler(request)
+            body = await read_body(request, limit_bytes)
+            scope = request.scope
+            scope["headers"] = [(b"content-type", b"application/json"), *scope["headers"]]
+            parsed = _ParsedRequest(scope, request.receive)
+            if len(body) < _INLINE_BYTES:
+                parsed.parsed = parse_json(schema, body)
+            else:
+                parsed.parsed = await run_in_threadpool(parse_json, schema, body)
+            return await handler(parsed)
+
+        return handle
+
+
+class StatefulRoute(Route):
+    """A route of a service that stores things."""
+
+    def _usual_role(self) -> Role:
+        return "read" if self.methods == {"GET"} else "write"
+
+
+def new_router(prefix: str, tag: str, *, stateful: bool = False) -> APIRouter:
+    """Start a service's router."""
+    return APIRouter(prefix=prefix, tags=[tag], route_class=StatefulRoute if stateful else Route)
+
+
+def needs(role: Role) -> dict[str, Any]:
+    """Set a route's least role, for its `openapi_extra`."""
+    return {"x-role": role}
+
+
+def body_limit(limit_bytes: int) -> dict[str, Any]:
+    """Set a route's largest body, for its `openapi_extra`."""
+    return {"x-max-body-bytes": limit_bytes}
+
+
+def json_response(content: object) -> Response:
+    """Send plain data or NumPy arrays without validating them; declare `response_model` on the route."""
+    return Response(orjson.dumps(content, option=orjson.OPT_SERIALIZE_NUMPY), media_type="application/json")
+
+
+async def _actor(request: Request) -> str:
+    return str(request.state.caller.name)
+
+
+Actor = Annotated[str, Depends(_actor)]

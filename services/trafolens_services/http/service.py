@@ -1,0 +1,48 @@
+"""What a service declares about itself, and the list of services."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from fastapi import APIRouter
+
+from trafolens.errors import InputError
+from trafolens.kinds import Kind
+from trafolens_services.http.fastpath import FastRoute
+
+if TYPE_CHECKING:
+    from trafolens_services.http.stateful import Duty
+
+# Each is a package here whose `routes` module holds a `SERVICE`.
+SERVICE_NAMES = ("dga", "oltc", "inrush", "modelops")
+
+
+@dataclass(frozen=True)
+class Service:
+    """One service.
+
+    Attributes:
+        kinds: The kinds of model that it serves and hot-loads.
+        stateful: Whether it uses the database. Only then does a route other than GET need the write role.
+        public_paths: Paths open without a key, which must hold no data. One that ends in `*` is a prefix.
+        duties: Periodic work on the database, which one process among all replicas does.
+    """
+
+    name: str
+    summary: str
+    router: APIRouter
+    kinds: Sequence[Kind[Any]] = ()
+    stateful: bool = False
+    public_paths: Sequence[str] = ()
+    fast_routes: Sequence[FastRoute[Any, Any]] = ()
+    duties: Sequence["Duty"] = ()
+
+
+def load_services(names: Sequence[str] = SERVICE_NAMES) -> list[Service]:
+    """Import the services named, and no others."""
+    if unknown := [name for name in names if name not in SERVICE_NAMES]:
+        raise InputError(f"There is no service {unknown[0]}. Choose from: {', '.join(SERVICE_NAMES)}.")
+    return [
+        import_module(f"trafolens_services.{name}.routes").SERVICE for name in SERVICE_NAMES if name in names
+    ]

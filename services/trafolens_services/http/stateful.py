@@ -1,0 +1,98 @@
+"""The database and the broker, for the services that use them. Inference never imports this."""
+
+import logging
+import secrets
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Annotated
+
+from celery import Celery
+from fastapi import Depends, FastAPI, Query, Request, Response
+from prometheus_client.core import GaugeMetricFamily
+from sqlalchemy import Engine, select
+from sqlalchemy.exc import InterfaceError, OperationalError, TimeoutError
+
+from trafolens import limits
+from trafolens.broker import celery_app
+from trafolens.errors import UnavailableError
+from trafolens.store.database import open_database
+from trafolens.store.jobs import count_jobs
+from trafolens.store.leases import hold_lease
+from trafolens_services.http.context import Context, repeating
+from trafolens_services.http.problems import problem
+
+logger = logging.getLogger(__name__)
+
+_DATABASE_DOWN = (OperationalError, InterfaceError, TimeoutError)
+
+
+@dataclass(frozen=True)
+class Backend:
+    """The connections of one process."""
+
+    context: Context
+    engine: Engine
+    broker: Celery
+    holder: str
+
+    def housekeeping(self, duty: "Duty") -> AbstractContextManager[None]:
+        """Do a duty periodically, whenever this process holds its lease."""
+
+        def turn() -> None:
+            now, lease_s = datetime.now(UTC), self.context.settings.job_lease_s
+            with suppress(UnavailableError, *_DATABASE_DOWN):
+                if hold_lease(self.engine, duty.name, self.holder, now, lease_s + duty.period_s):
+                    duty.run(self, now)
+
+        return repeating(turn, duty.period_s)
+
+    def ping(self) -> None:
+        """Raise if the database is down."""
+        with self.engine.connect() as connection:
+            connection.execute(select(1))
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        """Give Prometheus the depth of the queue."""
+        with suppress(*_DATABASE_DOWN):
+            counts = {"queued": 0, "running": 0} | count_jobs(self.engine)
+            family = GaugeMetricFamily("trafolens_jobs", "Training jobs by state.", labels=["state"])
+            for state, count in counts.items():
+                family.add_metric([state], count)
+            yield family
+
+
+@dataclass(frozen=True)
+class Duty:
+    """Periodic work. Each has its own thread and lease, so that a slow one delays no other."""
+
+    name: str
+    period_s: float
+    run: Callable[[Backend, datetime], object]
+
+
+async def _database_down(_request: Request, error: Exception) -> Response:
+    logger.error("The database failed: %s", getattr(error, "orig", error))
+    return problem(503, "The database is down, busy or out of disk space. Try again shortly.")
+
+
+def install_backend(app: FastAPI, context: Context) -> Backend:
+    """Open the database and the broker for an app's routes."""
+    settings = context.settings
+    backend = Backend(context, open_database(settings), celery_app(settings), secrets.token_hex(8))
+    app.state.backend = backend
+    context.readiness_checks.append(backend.ping)
+    for kind in _DATABASE_DOWN:
+        app.add_exception_handler(kind, _database_down)
+    return backend
+
+
+async def _backend(request: Request) -> Backend:
+    backend: Backend = request.app.state.backend
+    return backend
+
+
+AppBackend = Annotated[Backend, Depends(_backend)]
+Limit = Annotated[int, Query(ge=1, le=limits.PAGE_ITEMS, description="The most items on a page.")]
+Offset = Annotated[int, Query(ge=0, lt=2**31, description="How many items to skip.")]

@@ -1,0 +1,1 @@
+"""Inrush simulation and closing advice over HTTP."""

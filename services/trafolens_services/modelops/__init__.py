@@ -1,0 +1,1 @@
+"""Data sets, training jobs and the model registry, over HTTP."""

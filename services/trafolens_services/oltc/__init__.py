@@ -1,0 +1,1 @@
+"""Tap-changer sound over HTTP."""
