@@ -1,0 +1,2 @@
+# pyproject.toml holds the versions of what pip installs from the source folder.
+ignored: [DL3013]

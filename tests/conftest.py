@@ -1,0 +1,21 @@
+"""Fixtures for all tests."""
+
+import pytest
+
+from tests.support.apps import running_app
+from tests.support.places import PUBLIC_DATA
+
+
+@pytest.fixture(scope="session")
+def public_data():
+    """The folder of public data sets, which the repository may not hold."""
+    if not PUBLIC_DATA.is_dir():
+        pytest.skip("needs the public data sets")
+    return PUBLIC_DATA
+
+
+@pytest.fixture(scope="module")
+def client(tmp_path_factory):
+    """Every service in this process, on an empty data directory, without a worker."""
+    with running_app(tmp_path_factory.mktemp("data")) as client:
+        yield client

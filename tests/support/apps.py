@@ -1,0 +1,62 @@
+"""The product inside the test's own process."""
+
+import json
+import subprocess
+import time
+from contextlib import contextmanager
+
+from fastapi.testclient import TestClient
+
+from tests.support.places import TRAFOLENS
+from trafolens.settings import Settings
+from trafolens_services.http.app import create_app
+from trafolens_services.http.service import SERVICE_NAMES, load_services
+
+
+@contextmanager
+def running_app(data_dir, services=SERVICE_NAMES, **settings):
+    """Give a client of the services named. `client.settings` holds their settings."""
+    settings = Settings(data_dir=data_dir, **settings)
+    with TestClient(create_app(load_services(services), settings), base_url="http://localhost") as client:
+        client.settings = settings
+        yield client
+
+
+def submit(client, kind, name, dataset=None, **params):
+    """Upload a data set's bytes, if any, queue a job and return its id."""
+    request = {"kind": kind, "name": name, "params": params}
+    if dataset is not None:
+        request["dataset"] = client.post("/v1/datasets", content=dataset).json()["id"]
+    response = client.post("/v1/jobs", json=request)
+    assert response.status_code == 202, response.text
+    return response.json()["id"]
+
+
+def train(client, kind, name, dataset=None, **params):
+    """Submit a job to a `running_app`, do the worker's part here, and return the finished job."""
+    from trafolens_training.job import run_job
+
+    job_id = submit(client, kind, name, dataset, **params)
+    run_job(client.settings, client.app.app.state.backend.engine, job_id)
+    return client.get(f"/v1/jobs/{job_id}").json()
+
+
+def cli(*arguments, status=0):
+    """Run the real command and return the finished process."""
+    done = subprocess.run([TRAFOLENS, *map(str, arguments)], capture_output=True, text=True, check=False)
+    assert done.returncode == status, done.stderr
+    return done
+
+
+def cli_json(*arguments):
+    """Run a command with --json and return what it printed."""
+    return json.loads(cli(*arguments, "--json").stdout)
+
+
+def eventually(probe, timeout_s=120):
+    """Return the first truthy result of `probe`."""
+    deadline_s = time.monotonic() + timeout_s
+    while not (result := probe()):
+        assert time.monotonic() < deadline_s, "waited in vain"
+        time.sleep(0.05)
+    return result

@@ -1,0 +1,58 @@
+"""The wheel, the Dockerfiles and the compose file."""
+
+import json
+import subprocess
+import sys
+import zipfile
+
+from tests.support.places import ROOT, program
+from tests.support.systems import HTTP_SERVICES
+from trafolens.registry.folder import BUNDLED_DIR
+from trafolens_services.http.service import SERVICE_NAMES
+
+
+def run(*command):
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def test_the_wheel_holds_every_file_of_the_four_packages(tmp_path):
+    run(sys.executable, "-m", "hatchling", "build", "--target", "wheel", "--directory", tmp_path)
+    packed = set(zipfile.ZipFile(next(tmp_path.glob("*.whl"))).namelist())
+    wanted = {
+        path.relative_to(ROOT / folder).as_posix()
+        for folder in ("src", "services", "training", "models")
+        for path in (ROOT / folder).glob("trafolens*/**/*")
+        if path.is_file() and "__pycache__" not in path.parts
+    }
+    assert wanted <= packed
+    for model in BUNDLED_DIR.glob("*/manifest.json"):
+        assert {
+            f"trafolens_models/{model.parent.name}/{name}" for name in ("model.onnx", "CARD.md")
+        } <= packed
+
+
+def test_inference_imports_no_training_library_queue_or_database():
+    script = (
+        "import sys; from trafolens_services.http import app, server, service\n"
+        "service.load_services(list(set(service.SERVICE_NAMES) - {'fleet', 'modelops'}))\n"
+        "print({'torch', 'celery', 'redis', 'sqlalchemy'} & set(sys.modules))"
+    )
+    assert run(sys.executable, "-c", script).strip() == "set()"
+
+
+def test_the_dockerfiles_pass_the_linter():
+    assert run(program("hadolint"), "services/Dockerfile", "training/Dockerfile") == ""
+
+
+def test_compose_confines_its_containers_and_publishes_only_the_gateway():
+    services = json.loads(run(program("docker-compose"), "config", "--format", "json"))["services"]
+    assert set(HTTP_SERVICES) == set(SERVICE_NAMES)
+    assert {name for name, service in services.items() if "ports" in service} == {"gateway"}
+    assert services["gateway"]["ports"][0]["host_ip"] == "127.0.0.1"
+    for name, service in services.items():
+        assert name == "init" or "healthcheck" in service
+        dockerfile = (ROOT / service["build"]["dockerfile"]).read_text() if "build" in service else ""
+        assert service.get("user", "root") != "root" or "USER 10001" in dockerfile
+        assert ("[train]" in dockerfile) == (name == "worker")
