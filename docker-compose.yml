@@ -72,6 +72,16 @@ services:
     <<: *inference
     command: [trafolens, serve, inrush, --host, 0.0.0.0]
 
+  thermal:
+    <<: *inference
+    command: [trafolens, serve, thermal, --host, 0.0.0.0]
+
+  fleet:
+    <<: *inference
+    command: [trafolens, serve, fleet, --host, 0.0.0.0]
+    environment: *backend-settings
+    volumes: ["secrets:/secrets:ro", "keys:/data/keys:ro", "registry:/data/registry:ro"]
+
   modelops:
     <<: *inference
     command: [trafolens, serve, modelops, --host, 0.0.0.0]

@@ -16,6 +16,8 @@ KIND_MODULES = {
     "dga": "trafolens.dga.kind",
     "oltc": "trafolens.oltc.kind",
     "inrush": "trafolens.inrush.kind",
+    "hysteresis": "trafolens.inrush.hysteresis_kind",
+    "thermal": "trafolens.thermal.kind",
 }
 
 PredictorT = TypeVar("PredictorT")

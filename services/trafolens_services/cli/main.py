@@ -5,7 +5,7 @@ import sys
 import typer
 
 from trafolens.errors import TrafolensError
-from trafolens_services.cli import dga, inrush, keys, models, oltc, system
+from trafolens_services.cli import dga, fleet, inrush, keys, models, oltc, system, thermal
 
 app = typer.Typer(
     help="Condition monitoring for power transformers.",
@@ -14,9 +14,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.add_typer(system.app)
+app.add_typer(fleet.top_level)
 app.command()(models.train)
-for name, group in {"dga": dga, "oltc": oltc, "inrush": inrush, "models": models, "keys": keys}.items():
-    app.add_typer(group.app, name=name, no_args_is_help=True)
+for group in (dga, oltc, inrush, thermal, fleet, models, keys):
+    app.add_typer(group.app, name=group.__name__.rpartition(".")[2], no_args_is_help=True)
 
 
 def main() -> None:

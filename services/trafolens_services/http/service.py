@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from trafolens_services.http.stateful import Duty
 
 # Each is a package here whose `routes` module holds a `SERVICE`.
-SERVICE_NAMES = ("dga", "oltc", "inrush", "modelops")
+SERVICE_NAMES = ("dga", "oltc", "inrush", "thermal", "fleet", "modelops")
 
 
 @dataclass(frozen=True)

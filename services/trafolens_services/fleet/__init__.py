@@ -1,0 +1,1 @@
+"""Assets, their history and health, alerts and the dashboard, over HTTP."""

@@ -1,0 +1,1 @@
+"""Temperatures, overload, insulation life and infrared findings over HTTP."""

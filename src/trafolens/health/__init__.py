@@ -1,0 +1,1 @@
+"""The health index and the maintenance plan."""

@@ -1,0 +1,1 @@
+"""Hot regions in radiometric infrared pictures."""

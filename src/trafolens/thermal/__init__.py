@@ -1,0 +1,1 @@
+"""Oil and hot-spot temperature, overload and insulation ageing."""
