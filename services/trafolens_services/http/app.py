@@ -63,6 +63,9 @@ def create_app(services: Sequence[Service], settings: Settings, needs_keys: bool
     @asynccontextmanager
     async def lifespan(_app: FastAPI) -> AsyncIterator[None]:
         context.load_defaults()
+        for service in services:
+            if service.warm_up:
+                service.warm_up()
         with ExitStack() as running:
             for duty in duties:
                 running.enter_context(duty)

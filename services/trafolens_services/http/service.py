@@ -1,6 +1,6 @@
 """What a service declares about itself, and the list of services."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -27,6 +27,7 @@ class Service:
         stateful: Whether it uses the database. Only then does a route other than GET need the write role.
         public_paths: Paths open without a key, which must hold no data. One that ends in `*` is a prefix.
         duties: Periodic work on the database, which one process among all replicas does.
+        warm_up: Compiles whatever no default model does, before the first request.
     """
 
     name: str
@@ -37,6 +38,7 @@ class Service:
     public_paths: Sequence[str] = ()
     fast_routes: Sequence[FastRoute[Any, Any]] = ()
     duties: Sequence["Duty"] = ()
+    warm_up: Callable[[], object] | None = None
 
 
 def load_services(names: Sequence[str] = SERVICE_NAMES) -> list[Service]:
