@@ -1,5 +1,6 @@
 """Commands for dissolved gases."""
 
+import orjson
 import typer
 
 from trafolens_services.cli.shared import (
@@ -21,9 +22,11 @@ def diagnose(
 ) -> None:
     """Diagnose each row of a CSV or XLSX file."""
     from trafolens.dga.kind import KIND
-    from trafolens.dga.lab_table import diagnose_table
+    from trafolens.dga.lab_results import diagnose_table
 
-    results = diagnose_table(load_predictor(KIND, model, data_dir), table.read_bytes())
+    results = orjson.loads(diagnose_table(load_predictor(KIND, model, data_dir), table.read_bytes()))[
+        "results"
+    ]
     if as_json:
         print_json({"results": results})
         return

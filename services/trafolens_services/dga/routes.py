@@ -3,14 +3,15 @@
 from collections.abc import Sequence
 from typing import Annotated
 
-import orjson
 from fastapi import Body, Depends, Response
 
 from trafolens import limits
+from trafolens.dga.answers import answers, answers_json, is_error
+from trafolens.dga.diagnosis import Diagnosis
 from trafolens.dga.kind import KIND
-from trafolens.dga.lab_table import diagnose_table
 from trafolens.dga.predictor import DgaPredictor
-from trafolens.dga.sample import Diagnosis, Sample
+from trafolens.dga.sample import Sample, Samples
+from trafolens.errors import InputError
 from trafolens.schema import Schema, parse_json
 from trafolens_services.http.bodies import Upload, file_body
 from trafolens_services.http.context import predictor_of
@@ -47,7 +48,11 @@ class BatchResults(Schema):
 @router.post("/diagnose", response_model=Diagnosis)
 async def diagnose(sample: Annotated[Sample, Body(examples=[_SAMPLE])], predictor: Predictor) -> Response:
     """Diagnose one sample."""
-    return json_response(predictor.diagnose([sample])[0])
+    samples = Samples.of([sample])
+    answer = answers(predictor, samples, predictor.diagnose(samples))[0]
+    if "error" in answer:
+        raise InputError(answer["error"], "body")
+    return json_response(answer)
 
 
 @router.post(
@@ -58,14 +63,17 @@ async def diagnose(sample: Annotated[Sample, Body(examples=[_SAMPLE])], predicto
 def diagnose_batch(upload: Upload, predictor: Predictor) -> Response:
     """Diagnose many samples, given as JSON, CSV or XLSX."""
     if upload.is_json():
-        results = predictor.diagnose(parse_json(Batch, upload.read(limits.BULK_JSON_BYTES)).samples)
-    else:
-        results = diagnose_table(predictor, upload.read())
-    return json_response({"results": results})
+        samples = Samples.of(parse_json(Batch, upload.read(limits.BULK_JSON_BYTES)).samples)
+        return json_response({"results": answers(predictor, samples, predictor.diagnose(samples))})
+    from trafolens.dga.lab_results import diagnose_table
+
+    return Response(diagnose_table(predictor, upload.read()), media_type="application/json")
 
 
-def _answer_together(predictor: DgaPredictor, samples: Sequence[Sample]) -> list[bytes]:
-    return [orjson.dumps(answer) for answer in predictor.diagnose(samples)]
+def _answer_together(predictor: DgaPredictor, records: Sequence[Sample]) -> list[bytes | None]:
+    samples = Samples.of(records)
+    results = answers_json(predictor, samples, predictor.diagnose(samples))
+    return [None if is_error(answer) else answer for answer in results]
 
 
 SERVICE = Service(

@@ -1,64 +1,151 @@
 """Samples from a laboratory's table."""
 
-import re
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from typing import Any, TypeVar, get_args
 
 import numpy as np
+import polars as pl
+from numpy.typing import NDArray
 
-from trafolens.dga.predictor import DgaPredictor
-from trafolens.dga.sample import FAULT_GASES, Compartment, Sample
-from trafolens.errors import InputError
-from trafolens.files.table import Table, read_table
-from trafolens.schema import parse_json
+from trafolens.dga.lab_words import (
+    DESCRIPTIVE_COLUMNS,
+    GAS_COLUMNS,
+    compartment_named,
+    fluid_named,
+    ppm_per_unit,
+)
+from trafolens.dga.limits import MOST_AGE_YEARS, MOST_PPM
+from trafolens.dga.sample import GASES, Samples
+from trafolens.files.table import Aliases, Table, read_table
+from trafolens.files.times import DateOrder, Times, parse_times
 
-NUMBER_COLUMNS = {
-    "h2": ["hydrogen"],
-    "ch4": ["methane"],
-    "c2h6": ["ethane"],
-    "c2h4": ["ethylene"],
-    "c2h2": ["acetylene", "acethylene"],
-    "co": ["carbon monoxide"],
-    "co2": ["carbon dioxide"],
-    "o2": ["oxygen"],
-    "n2": ["nitrogen"],
-    "age_years": ["age"],
-}
-COLUMNS = NUMBER_COLUMNS | {"apprtype": [], "compartment": ["tank"], "fluid": [], "label": ["fault"]}
+MeaningT = TypeVar("MeaningT")
+
+_NO = ["0", "0.0", "0,0", "false", "no", "n", "f", "nein", "non", "-"]
 
 
-def compartment_named(apparatus: str | None, tank: str | None) -> Compartment:
-    """Tell the compartment from a table's words. One that we do not know is never taken for a main tank."""
-    words = set(re.findall("[a-z]+", f"{apparatus or ''} {tank or ''}".lower()))
-    if words & {"ltc", "oltc", "div", "diverter", "sel", "selector", "tap"}:
-        return "tap_changer"
-    if words & {"ocb", "breaker"}:
-        return "breaker"
-    return "main_tank" if words <= {"xfmr", "trn", "transformer", "main", "tank"} else "other"
+@dataclass(frozen=True)
+class LabTable:
+    """A laboratory's rows. Every array has one entry for each.
+
+    Attributes:
+        table: The cells, for any further columns.
+        samples: "Not detected" is 0. An empty or unusable cell is NaN.
+        errors: Rows that cannot be used, by index, with the reason. A row without gases is not one of them.
+        ids: The equipment's id as written; null where there is none.
+        compartments: Values of `Compartment`.
+        compartment_labels: Tell one unit's compartments apart, such as `main`, `div` and `sel`.
+        fluids: Values of `Fluid`.
+        excluded: Rows that the laboratory marked as not to be used.
+        degassed: Rows marked as following an oil treatment.
+    """
+
+    table: Table
+    samples: Samples
+    errors: dict[int, str]
+    ids: pl.Series
+    compartments: NDArray[np.object_]
+    compartment_labels: NDArray[np.object_]
+    fluids: NDArray[np.object_]
+    excluded: NDArray[np.bool_]
+    degassed: NDArray[np.bool_]
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    @property
+    def has_gases(self) -> NDArray[np.bool_]:
+        """Rows with a reading of any gas that has limits."""
+        return np.asarray((self.samples.gases_ppm[:, :7] >= 0).any(axis=1))
+
+    def times(self, date_order: DateOrder | None = None) -> Times:
+        """Return when each sample was taken, or say that day and month cannot be told apart."""
+        return parse_times(date_text(self.table), "date", date_order)
 
 
-def table_samples(table: Table) -> Iterator[Sample | InputError]:
-    """Give each row's sample, or the reason why it has none."""
-    table.require(*FAULT_GASES)
-    numbers = {name: table.numbers(name) for name in NUMBER_COLUMNS}
-    words = zip(table.text("apprtype"), table.text("compartment"), table.text("fluid"), strict=True)
-    for row, (apparatus, tank, fluid) in enumerate(words):
-        try:
-            if row in table.problems:
-                raise InputError(table.problems[row])
-            fields: dict[str, Any] = {"compartment": compartment_named(apparatus, tank)}
-            for name, column in numbers.items():
-                if row in column.problems:
-                    raise InputError(column.problems[row], name)
-                if column.not_detected[row] or not np.isnan(column.values[row]):
-                    fields[name] = float(np.nan_to_num(column.values[row]))
-            yield parse_json(Sample, fields | {"fluid": (fluid or "mineral").lower()})
-        except InputError as error:
-            yield error
+def read_lab_table(content: bytes, further: Aliases | None = None, ranked: Collection[str] = ()) -> LabTable:
+    """Read a CSV file or a workbook.
+
+    Args:
+        further: More columns to recognise, for `LabTable.table`.
+        ranked: Those of them for which the earliest alias wins, as in `read_table`.
+    """
+    columns = {**GAS_COLUMNS, **DESCRIPTIVE_COLUMNS, **(further or {})}
+    table = read_table(content, columns, [*DESCRIPTIVE_COLUMNS, *ranked])
+    errors = dict(table.problems)
+    numbers: dict[str, Any] = {gas: _gas_ppm(table, gas, errors) for gas in GASES if gas in table}
+    numbers["age_years"] = _age_years(table, errors)
+    places, place_of_row = _meanings(compartment_named, table.text("apparatus"), table.text("compartment"))
+    kinds, labels = np.array(places, dtype=object).reshape(-1, 2)[place_of_row].T
+    fluid_kinds, fluid_of_row = _meanings(fluid_named, table.text("fluid"))
+    fluids = np.array(fluid_kinds, dtype=object)[fluid_of_row]
+    return LabTable(
+        table=table,
+        samples=Samples.from_columns(len(table), numbers | {"compartment": kinds, "fluid": fluids}),
+        errors=errors,
+        ids=table.text("id"),
+        compartments=kinds,
+        compartment_labels=labels,
+        fluids=fluids,
+        excluded=_ticked(table.text("exclude")),
+        degassed=_ticked(table.text("degassed")),
+    )
 
 
-def diagnose_table(predictor: DgaPredictor, content: bytes) -> list[dict[str, Any]]:
-    """Diagnose a file's rows in order, with `{error}` in the place of one that cannot be used."""
-    rows = list(table_samples(read_table(content, COLUMNS)))
-    answers = iter(predictor.diagnose([row for row in rows if isinstance(row, Sample)]))
-    return [next(answers) if isinstance(row, Sample) else {"error": str(row)} for row in rows]
+def date_text(table: Table) -> pl.Series:
+    """Return each row's date as written, with its time of day if that has a column of its own."""
+    if "date" not in table or "time" not in table:
+        return table.text("date" if "date" in table else "time")
+    date, time = pl.lit(table.text("date")), pl.lit(table.text("time"))
+    apart = time.str.contains(r"^\d\d?:\d\d") & ~date.str.contains(":")
+    return pl.select(pl.when(apart).then(date + " " + time).otherwise(date)).to_series()
+
+
+def _meanings(meaning: Callable[..., MeaningT], *columns: pl.Series) -> tuple[list[MeaningT], NDArray[Any]]:
+    """Interpret each distinct row of words once. Return the meanings, and each row's position among them."""
+    words = pl.DataFrame({str(position): column.fill_null("") for position, column in enumerate(columns)})
+    distinct = words.unique(maintain_order=True)
+    positions = words.join(distinct.with_row_index(), on=words.columns, maintain_order="left")["index"]
+    return [meaning(*row) for row in distinct.iter_rows()], positions.to_numpy()
+
+
+def _ticked(text: pl.Series) -> NDArray[np.bool_]:
+    return (~text.str.to_lowercase().is_in(_NO)).fill_null(False).to_numpy()
+
+
+def _gas_ppm(table: Table, gas: str, errors: dict[int, str]) -> NDArray[np.float64]:
+    numbers = table.numbers(gas)
+    factor = ppm_per_unit(table.header(gas)) or 1.0
+    values_ppm = np.where(numbers.not_detected, 0.0, numbers.values * factor)
+    return _within(values_ppm, MOST_PPM, "ppm", gas, numbers.problems, errors)
+
+
+def _age_years(table: Table, errors: dict[int, str]) -> NDArray[np.float64] | None:
+    if "age_years" in table:
+        numbers = table.numbers("age_years")
+        return _within(numbers.values, MOST_AGE_YEARS, "years", "age_years", numbers.problems, errors)
+    if "year_built" not in table:
+        return None
+    # The year is the same whether the day or the month comes first.
+    one, other = (parse_times(date_text(table), "date", order).clock for order in get_args(DateOrder))
+    clock = np.where(np.isnat(one), other, one)
+    years = clock.astype("datetime64[Y]").astype(np.float64) + 1970 - table.numbers("year_built").values
+    return np.where((years >= 0) & (years <= MOST_AGE_YEARS), years, np.nan)
+
+
+def _within(
+    values: NDArray[np.float64],
+    most: float,
+    unit: str,
+    name: str,
+    problems: dict[int, str],
+    errors: dict[int, str],
+) -> NDArray[np.float64]:
+    """Blank impossible values, and add them and the column's problems to the rows' errors."""
+    impossible = (values < 0) | (values > most)
+    for row, problem in problems.items():
+        errors.setdefault(row, f"{name}: {problem}")
+    for row in np.flatnonzero(impossible).tolist():
+        errors.setdefault(row, f"{name}: {values[row]:g} is not within 0 to {most:,.0f} {unit}.")
+    return np.where(impossible, np.nan, values)

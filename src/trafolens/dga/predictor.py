@@ -1,49 +1,107 @@
-"""The whole diagnosis: status, the standards' methods and the ensemble."""
+"""The whole diagnosis of many samples, as arrays: status, the standards' methods and the ensemble."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
 
 import numpy as np
-import orjson
+from numpy.typing import NDArray
 
-from trafolens.dga.duval import triangle_1
-from trafolens.dga.features import features
+from trafolens.dga.ensemble import Ensemble
 from trafolens.dga.ieee import level_status
-from trafolens.dga.sample import FAULT_GASES, FAULTS, Sample
+from trafolens.dga.methods import main_verdicts
+from trafolens.dga.sample import LEAST_FAULT_GASES, Sample, Samples, Scope
 from trafolens.registry.bundle import Bundle
-from trafolens.runtime import Network
+
+# The work on this many rows stays in the processor's cache.
+_CHUNK_ROWS = 2048
+_MAIN_TANK = int(Scope.MAIN_TANK)
+_COUNT_FAULT_GASES = np.ones(5, dtype=np.int8)
+
+
+@dataclass(frozen=True, slots=True)
+class Diagnoses:
+    """A row for each sample.
+
+    Attributes:
+        status: 1 to 3, or 0 where the limits do not hold or no gas was measured.
+        gas_status: The same for each of `STATUS_GASES`.
+        modelled: Where the model holds: mineral oil of a main tank, and enough gases. Elsewhere
+            `probabilities` means nothing.
+        probabilities: For each of `FAULTS`, given that there is a fault.
+        verdicts: For each of `MAIN_METHODS`, a position in `CODES`.
+    """
+
+    status: NDArray[np.int8]
+    gas_status: NDArray[np.int8]
+    modelled: NDArray[np.bool_]
+    probabilities: NDArray[np.float32]
+    unlike_training: NDArray[np.bool_]
+    verdicts: NDArray[np.int8]
+
+    @property
+    def fault(self) -> NDArray[np.intp]:
+        """The likeliest fault's position in `FAULTS`; -1 at status 1, and where the model does not hold."""
+        return np.where(self.modelled & (self.status > 1), self.probabilities.argmax(axis=1), -1)
+
+
+def chunks(count: int, size: int = _CHUNK_ROWS) -> Iterator[slice]:
+    """Cut rows into pieces: at least one, so that no rows still give arrays of the right shape."""
+    return (slice(start, start + size) for start in range(0, max(count, 1), size))
 
 
 class DgaPredictor:
-    """Diagnoses samples with one model version."""
+    """Diagnoses samples with one model version.
+
+    Attributes:
+        samples_seen: How many samples the model has judged.
+        samples_unlike_training: How many of those were unlike its training cases.
+    """
 
     def __init__(self, bundle: Bundle) -> None:
         self.model = bundle.ref
-        self.network = Network(bundle.files["model.onnx"])
-        self._least_plausible = orjson.loads(bundle.files["calibration.json"])["least_plausible"]
-        self.diagnose([Sample(h2=100, ch4=50, c2h6=10, c2h4=10, c2h2=1)])
+        self.model_json = self.model.model_dump_json().encode()
+        self.ensemble = Ensemble(bundle)
+        self.samples_seen = self.samples_unlike_training = 0
+        self.diagnose(Samples.of([Sample(h2=100, ch4=50, c2h6=10, c2h4=10, c2h2=1)]))
+        self.samples_seen = self.samples_unlike_training = 0
 
-    def diagnose(self, samples: Sequence[Sample]) -> list[dict[str, Any]]:
-        """Return a `Diagnosis` as plain data for each sample."""
-        gases_ppm = np.array([[getattr(sample, gas) for gas in FAULT_GASES] for sample in samples])
-        rows = self.network(features(gases_ppm.reshape(-1, 5)))[0].tolist() if samples else []
-        return [self._answer(sample, row) for sample, row in zip(samples, rows, strict=True)]
+    def diagnose(
+        self, samples: Samples, gas_status: NDArray[np.int8] | None = None, *, with_methods: bool = True
+    ) -> Diagnoses:
+        """Diagnose any number of samples.
 
-    def _answer(self, sample: Sample, row: list[float]) -> dict[str, Any]:
-        answer: dict[str, Any] = dict.fromkeys(["status", "fault", "probabilities", "plausible", "reason"])
-        answer |= {"methods": {}, "model": self.model.model_dump()}
-        if (sample.compartment, sample.fluid) != ("main_tank", "mineral"):
-            return answer | {"reason": "The limits and the model hold only for mineral oil in a main tank."}
-        probabilities = {fault: round(share, 4) for fault, share in zip(FAULTS, row, strict=True)}
-        first, *others = sorted(probabilities, key=lambda fault: -probabilities[fault])
-        status = level_status(sample)
-        return answer | {
-            "status": status,
-            "fault": first if status > 1 else None,
-            "probabilities": probabilities,
-            "plausible": [
-                first,
-                *(fault for fault in others if probabilities[fault] >= self._least_plausible),
-            ],
-            "methods": {"duval_triangle_1": triangle_1(sample.ch4, sample.c2h4, sample.c2h2)},
-        }
+        Args:
+            gas_status: From `assess_history`, to take the place of the status from levels alone.
+            with_methods: False leaves `verdicts` without columns.
+        """
+        if len(samples) > _CHUNK_ROWS:
+            parts = [
+                self.diagnose(
+                    samples[rows], None if gas_status is None else gas_status[rows], with_methods=with_methods
+                )
+                for rows in chunks(len(samples))
+            ]
+            names = [field.name for field in fields(Diagnoses)]
+            return Diagnoses(*(np.concatenate([getattr(part, name) for part in parts]) for name in names))
+
+        if gas_status is None:
+            gas_status = level_status(samples)
+        status = np.maximum.reduce(gas_status, axis=1)
+        gases_ppm = samples.gases_ppm[:, :7]
+        fault_gases_ppm = gases_ppm[:, :5]
+        known = (fault_gases_ppm >= 0).dot(_COUNT_FAULT_GASES)
+        modelled = (known >= LEAST_FAULT_GASES) & (samples.scope == _MAIN_TANK)
+        probabilities, unlike_training = self.ensemble(fault_gases_ppm)
+        unlike_training &= modelled
+        self.samples_seen += int(np.count_nonzero(modelled))
+        self.samples_unlike_training += int(np.count_nonzero(unlike_training))
+        verdicts = main_verdicts(gases_ppm, samples.scope, status) if with_methods else gas_status[:, :0]
+        return Diagnoses(status, gas_status, modelled, probabilities, unlike_training, verdicts)
+
+    def ranked_sets(self, probabilities: NDArray[np.float32]) -> NDArray[np.int8]:
+        """Return each 90 % set as positions in `FAULTS`, likeliest first, filled up with -1."""
+        ranking = (-probabilities).argsort(axis=1, kind="stable").astype(np.int8)
+        left_out = np.sort(probabilities, axis=1)[:, ::-1] < self.ensemble.least_plausible
+        left_out[:, 0] = False
+        ranking[left_out] = -1
+        return ranking

@@ -1,42 +1,124 @@
-"""One oil sample, and the answer about it."""
+"""Oil samples: one as a record, and many as arrays."""
 
-from typing import Annotated, Literal, get_args
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from operator import attrgetter
+from typing import Annotated, Any, Literal, get_args
 
-from pydantic import Field
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import AliasChoices, Field
 
-from trafolens.schema import ModelRef, Schema
+from trafolens.dga.limits import MOST_AGE_YEARS, MOST_PPM
+from trafolens.schema import Schema
 
 Fault = Literal["PD", "D1", "D2", "T1", "T2", "T3"]
 FAULTS: tuple[Fault, ...] = get_args(Fault)
-FAULT_GASES = ("h2", "ch4", "c2h6", "c2h4", "c2h2")
+Family = Literal["partial_discharge", "discharge", "thermal"]
+FAMILY_OF: dict[Fault, Family] = {
+    "PD": "partial_discharge",
+    "D1": "discharge",
+    "D2": "discharge",
+    "T1": "thermal",
+    "T2": "thermal",
+    "T3": "thermal",
+}
+
+StatusGas = Literal["h2", "ch4", "c2h6", "c2h4", "c2h2", "co", "co2"]
+STATUS_GASES: tuple[StatusGas, ...] = get_args(StatusGas)
+FAULT_GASES = STATUS_GASES[:5]
+GASES = (*STATUS_GASES, "o2", "n2")
+FORMULAS = {gas: gas.upper() for gas in GASES}
+LEAST_FAULT_GASES = 3
+
 Compartment = Literal["main_tank", "tap_changer", "breaker", "other"]
-Ppm = Annotated[float, Field(ge=0, le=1e6, description="[ppm]")]
+Fluid = Literal["mineral", "natural_ester", "synthetic_ester", "silicone", "other"]
+Ppm = Annotated[float, Field(ge=0, le=MOST_PPM)]
+AgeYears = Annotated[float, Field(ge=0, le=MOST_AGE_YEARS)]
+
+
+class Scope(IntEnum):
+    """What was sampled, as far as it decides which methods hold. The first two have mineral oil."""
+
+    MAIN_TANK = 0
+    TAP_CHANGER = 1
+    BREAKER = 2
+    OTHER_COMPARTMENT = 3
+    OTHER_FLUID = 4
+
+
+SCOPE_OF: dict[tuple[str, str], int] = {
+    (compartment, fluid): int(scope if fluid == "mineral" else Scope.OTHER_FLUID)
+    for compartment, scope in zip(get_args(Compartment), Scope, strict=False)
+    for fluid in get_args(Fluid)
+}
+
+
+def gas_field(formula: str, name: str) -> Any:
+    """Declare a gas, which may also go by its formula in capitals or its IEC 61850 name."""
+    aliases = AliasChoices(formula.lower(), formula, f"{formula}ppm")
+    return Field(default=None, validation_alias=aliases, description=f"{name} [ppm].")
 
 
 class Sample(Schema):
-    """Dissolved gases. 0 means not detected."""
+    """Dissolved gases. 0 means not detected; leave out a gas that was not measured."""
 
-    h2: Ppm
-    ch4: Ppm
-    c2h6: Ppm
-    c2h4: Ppm
-    c2h2: Ppm
-    co: Ppm | None = None
-    co2: Ppm | None = None
-    o2: Ppm | None = None
-    n2: Ppm | None = None
-    age_years: float | None = Field(default=None, ge=0, le=150)
+    h2: Ppm | None = gas_field("H2", "Hydrogen")
+    ch4: Ppm | None = gas_field("CH4", "Methane")
+    c2h6: Ppm | None = gas_field("C2H6", "Ethane")
+    c2h4: Ppm | None = gas_field("C2H4", "Ethylene")
+    c2h2: Ppm | None = gas_field("C2H2", "Acetylene")
+    co: Ppm | None = gas_field("CO", "Carbon monoxide")
+    co2: Ppm | None = gas_field("CO2", "Carbon dioxide")
+    o2: Ppm | None = gas_field("O2", "Oxygen")
+    n2: Ppm | None = gas_field("N2", "Nitrogen")
+    age_years: AgeYears | None = Field(default=None, description="The transformer's age when sampled.")
     compartment: Compartment = "main_tank"
-    fluid: Literal["mineral", "natural_ester", "synthetic_ester", "silicone", "other"] = "mineral"
+    fluid: Fluid = "mineral"
 
 
-class Diagnosis(Schema):
-    """The standards' view and the model's."""
+_numbers_of = attrgetter(*GASES, "age_years")
 
-    status: Literal[1, 2, 3] | None = Field(description="IEEE C57.104-2019 status.")
-    fault: Fault | None = Field(description="Null at status 1.")
-    probabilities: dict[Fault, float] | None = Field(description="By fault, given that there is one.")
-    plausible: list[Fault] | None = Field(description="The 90 % conformal set.")
-    methods: dict[str, str | None]
-    reason: str | None = Field(description="Why no status is given.")
-    model: ModelRef
+
+@dataclass(frozen=True, slots=True)
+class Samples:
+    """Many samples, a row each.
+
+    Attributes:
+        gases_ppm: A column for each of `GASES`; NaN where not measured.
+        age_years: NaN where unknown.
+        scope: Values of `Scope`.
+    """
+
+    gases_ppm: NDArray[np.float64]
+    age_years: NDArray[np.float64]
+    scope: NDArray[np.intp]
+
+    def __len__(self) -> int:
+        return len(self.scope)
+
+    def __getitem__(self, rows: slice | NDArray[Any]) -> "Samples":
+        return Samples(self.gases_ppm[rows], self.age_years[rows], self.scope[rows])
+
+    @staticmethod
+    def of(records: Sequence[Sample]) -> "Samples":
+        """Gather validated records."""
+        numbers = np.array([*map(_numbers_of, records)], dtype=np.float64).reshape(-1, len(GASES) + 1)
+        scope = np.array([SCOPE_OF[record.compartment, record.fluid] for record in records], dtype=np.intp)
+        return Samples(numbers[:, :-1], numbers[:, -1], scope)
+
+    @staticmethod
+    def from_columns(count: int, columns: Mapping[str, Any]) -> "Samples":
+        """Gather valid columns named as `Sample`'s fields: each a sequence, one value for all, or absent."""
+        numbers = np.full((len(GASES) + 1, count), np.nan)
+        for row, name in zip(numbers, (*GASES, "age_years"), strict=True):
+            if columns.get(name) is not None:
+                row[:] = columns[name]
+        compartment, fluid = columns.get("compartment", "main_tank"), columns.get("fluid", "mineral")
+        if isinstance(compartment, str) and isinstance(fluid, str):
+            scope = np.full(count, SCOPE_OF[compartment, fluid], dtype=np.intp)
+        else:
+            words = ([word] * count if isinstance(word, str) else word for word in (compartment, fluid))
+            scope = np.fromiter(map(SCOPE_OF.__getitem__, zip(*words, strict=True)), np.intp, count)
+        return Samples(numbers[:-1].T, numbers[-1], scope)

@@ -90,12 +90,14 @@ def normalise_heading(heading: str) -> str:
     return "".join(filter(str.isalnum, plain))
 
 
-def read_table(content: bytes, aliases: Aliases) -> Table:
+def read_table(content: bytes, aliases: Aliases, ranked: Collection[str] = ()) -> Table:
     """Read a table, taking as its header the row in which most columns are recognised.
 
     Args:
         content: A CSV, XLSX, XLS or ODS file.
         aliases: For each column wanted, the other headings that it goes by.
+        ranked: Columns for which a table may have several of those headings; the earliest alias wins.
+            For any other column that is an error.
     """
     if len(content) > limits.TABLE_BYTES:
         raise LimitError(f"A table may have {limits.TABLE_BYTES // limits.MIB} MiB. Split it.", "file")
@@ -112,13 +114,29 @@ def read_table(content: bytes, aliases: Aliases) -> Table:
         if best is None:
             raise InputError(f"No header was found. Name the columns, such as: {', '.join(aliases)}.", "file")
         top, index, rows, usual_mark = best
-        return _collect(top[index], [top[index + 1 :], rows], index + 2, names, usual_mark)
+        positions = _locate(top[index], names, {name: aliases[name] for name in ranked})
+        return _collect(top[index], [top[index + 1 :], rows], index + 2, positions, usual_mark)
     except (csv.Error, CalamineError) as error:
         raise InputError(f"The table is damaged ({error}). Save it again as CSV or XLSX.", "file") from error
 
 
 def _recognise(row: Sequence[str], names: Mapping[str, str]) -> list[str | None]:
     return [names.get(normalise_heading(cell)) for cell in row[: limits.TABLE_COLUMNS]]
+
+
+def _locate(header: Sequence[str], names: Mapping[str, str], ranked: Aliases) -> dict[str, int]:
+    if len(header) > limits.TABLE_COLUMNS:
+        raise LimitError(f"A table may have {limits.TABLE_COLUMNS:,} columns. Remove some.", "file")
+    ranks = {
+        normalise_heading(alias): rank for others in ranked.values() for rank, alias in enumerate(others, 1)
+    }
+    found = [(position, name) for position, name in enumerate(_recognise(header, names)) if name is not None]
+    positions: dict[str, int] = {}
+    for position, name in sorted(found, key=lambda pair: ranks.get(normalise_heading(header[pair[0]]), 0)):
+        if positions.setdefault(name, position) != position and name not in ranked:
+            both = f"“{header[positions[name]]}” and “{header[position]}”"
+            raise InputError(f"The columns {both} both mean {name}. Remove or rename one.", "file")
+    return positions
 
 
 def _delimited(content: bytes) -> Iterator[tuple[Iterator[list[str]], DecimalMark | None]]:
@@ -150,18 +168,10 @@ def _collect(
     header: Sequence[str],
     parts: Iterable[Iterable[list[str]]],
     first_row_number: int,
-    names: Mapping[str, str],
+    positions: Mapping[str, int],
     usual_mark: DecimalMark | None,
 ) -> Table:
     width = len(header)
-    if width > limits.TABLE_COLUMNS:
-        raise LimitError(f"A table may have {limits.TABLE_COLUMNS:,} columns. Remove some.", "file")
-    positions: dict[str, int] = {}
-    for position, name in enumerate(_recognise(header, names)):
-        if name is not None and positions.setdefault(name, position) != position:
-            both = f"“{header[positions[name]]}” and “{header[position]}”"
-            raise InputError(f"The columns {both} both mean {name}. Remove or rename one.", "file")
-
     most_rows = min(limits.TABLE_ROWS, limits.TABLE_CELLS // width)
     schema = {str(position): pl.String for position in range(width)}
     rows = (row for part in parts for row in part)

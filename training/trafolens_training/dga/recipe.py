@@ -10,10 +10,9 @@ from torch import nn
 
 from trafolens.dga.features import features
 from trafolens.dga.kind import KIND, DgaParams
-from trafolens.dga.lab_table import COLUMNS, table_samples
-from trafolens.dga.sample import FAULT_GASES, FAULTS, Sample
+from trafolens.dga.lab_table import read_lab_table
+from trafolens.dga.sample import FAULTS
 from trafolens.errors import InputError
-from trafolens.files.table import read_table
 from trafolens.registry.bundle import case_hash
 from trafolens.registry.gate import Comparison
 from trafolens_training.export import export_onnx
@@ -40,12 +39,14 @@ class Ensemble(nn.Module):
 
 def train(run: Run[DgaParams]) -> Trained:
     """Train on four fifths of the distinct fault cases, and calibrate and score on the rest."""
-    table = read_table(run.dataset_file.read_bytes(), COLUMNS)
+    table = (lab := read_lab_table(run.dataset_file.read_bytes(), {"label": []})).table
     table.require("label")
     cases = {
-        tuple(getattr(sample, gas) for gas in FAULT_GASES): FAULTS.index(label)
-        for sample, label in zip(table_samples(table), table.text("label").str.to_uppercase(), strict=True)
-        if isinstance(sample, Sample) and label in FAULTS
+        tuple(gases): FAULTS.index(label)
+        for gases, label in zip(
+            lab.samples.gases_ppm[:, :5], table.text("label").str.to_uppercase(), strict=True
+        )
+        if (gases >= 0).all() and label in FAULTS
     }
     if len(cases) < _LEAST_CASES:
         raise InputError(
@@ -73,7 +74,7 @@ def train(run: Run[DgaParams]) -> Trained:
     comparison = None
     if run.active:
         unseen = held_out & ~np.isin(hashes, run.active.manifest.case_hashes)
-        active_right = KIND.load(run.active).network(inputs.numpy())[0].argmax(1) == labels
+        active_right = KIND.load(run.active).ensemble.network(inputs.numpy())[0].argmax(1) == labels
         count = int(unseen.sum())
         scores = [float(hits[unseen].sum() / max(count, 1)) for hits in (right, active_right)]
         comparison = Comparison("Accuracy", scores[0], scores[1], True, count, cases_needed=30)

@@ -1,0 +1,9 @@
+"""How much one DGA request may bring, besides `trafolens.limits`."""
+
+MOST_PPM = 1e6
+MOST_AGE_YEARS = 150
+BATCH_SAMPLES = 1_000_000
+# Full detail runs the model many times a sample, and writes prose.
+FULL_DETAIL_SAMPLES = 50_000
+PLOT_SAMPLES = 2_000
+TRAINING_CASES = 50_000
