@@ -28,6 +28,12 @@ def main() -> None:
         sys.exit(f"Error: {error}")
     except OSError as error:
         sys.exit(f"Error: {error.filename or 'file'}: {error.strerror}")
+    except Exception as error:
+        from sqlalchemy.exc import OperationalError
+
+        if not isinstance(error, OperationalError):
+            raise
+        sys.exit(f"Error: The database is down, busy or out of disk space: {error.orig}")
 
 
 if __name__ == "__main__":

@@ -1,16 +1,20 @@
 """Commands that run and set up the system."""
 
 import os
+import shutil
 import signal
 import sys
+import tempfile
 import threading
 import time
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from trafolens_services.cli.shared import DataDir, settings_for
+from trafolens.errors import InputError
+from trafolens_services.cli.shared import DataDir, actor, settings_for
 
 app = typer.Typer()
 
@@ -62,6 +66,55 @@ def init(data_dir: DataDir = None) -> None:
         print(f"The first API key, with the admin role. It is shown only now:\n{secret}")
     else:
         print("The database is up to date. Keys exist already; `trafolens keys create` makes another.")
+
+
+@app.command()
+def backup(
+    file: Annotated[
+        Path, typer.Argument(dir_okay=False, allow_dash=True, help="A new zip file, or - for stdout.")
+    ],
+    data_dir: DataDir = None,
+) -> None:
+    """Back up the database, the registry, uploads and key hashes, while the system runs."""
+    from trafolens.files.durable import replacing
+    from trafolens.store.backup import back_up
+    from trafolens.store.database import open_database, sqlite_file
+
+    settings = settings_for(data_dir)
+    if not settings.database_url and not sqlite_file(settings).exists():
+        raise InputError(f"{settings.data_dir} holds no database. Name the server's folder.", "data-dir")
+    if file.is_file():
+        raise InputError("It exists, and may be the only good backup. Choose a new name.", "file")
+    engine = open_database(settings)
+    # A backup holds all of a utility's data.
+    os.umask(0o077)
+    with nullcontext(sys.stdout.buffer) if str(file) == "-" else replacing(file) as target:
+        back_up(engine, settings, target)
+
+
+@app.command()
+def restore(
+    file: Annotated[typer.FileBinaryRead, typer.Argument(help="A backup, or - for stdin.")],
+    replace: Annotated[bool, typer.Option("--replace", help="Discard the data that is here now.")] = False,
+    keys: Annotated[
+        bool, typer.Option("--keys", help="Also replace existing keys with the backup's.")
+    ] = False,
+    data_dir: DataDir = None,
+) -> None:
+    """Restore a backup, into SQLite or PostgreSQL whichever it came from."""
+    from trafolens.store import backup
+    from trafolens.store.database import open_database
+
+    settings = settings_for(data_dir)
+    # A zip is read from its end, which a pipe cannot do.
+    with tempfile.TemporaryFile() as seekable:
+        shutil.copyfileobj(file, seekable)
+        with_keys = backup.restore(
+            open_database(settings), settings, seekable, actor(), replace=replace, keys=keys
+        )
+    print(
+        "Restored, with the backup's API keys." if with_keys else "Restored. The API keys here are unchanged."
+    )
 
 
 @app.command(hidden=True)

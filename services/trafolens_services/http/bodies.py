@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import AsyncGenerator, AsyncIterator, Mapping
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from dataclasses import dataclass
 from tempfile import SpooledTemporaryFile
 from typing import Annotated, Any, BinaryIO, cast
@@ -53,11 +54,6 @@ async def _chunks(request: Request, limit_bytes: int) -> AsyncGenerator[bytes]:
         yield chunk
 
 
-async def read_body(request: Request, limit_bytes: int) -> bytes:
-    """Read a whole body into memory."""
-    return b"".join([chunk async for chunk in _chunks(request, limit_bytes)])
-
-
 @dataclass(frozen=True)
 class UploadedFile:
     """A file sent as the raw body or as the multipart field `file`. Large ones wait on disk."""
@@ -87,27 +83,45 @@ class UploadedFile:
         return start.startswith((b"{", b"["))
 
 
-async def _receive_file(request: Request) -> AsyncIterator[UploadedFile]:
-    chunks = _chunks(request, request.scope["route"].limit_bytes or limits.TABLE_BYTES)
-    if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
-        try:
-            form = await MultiPartParser(request.headers, chunks, max_files=4, max_fields=20).parse()
-        except (MultiPartException, ValueError) as error:
-            raise InputError(f"The multipart body cannot be read: {error}", "file") from error
-        try:
-            parts = form.getlist("file")
-            if len(parts) != 1 or not isinstance(part := parts[0], UploadFile):
-                raise InputError("Attach one file as the multipart field `file`.", "file")
-            yield UploadedFile(part.file, part.size or 0, part.filename)
-        finally:
-            await form.close()
-        return
-    with SpooledTemporaryFile(max_size=8 * limits.MIB) as file:
-        async for chunk in chunks:
+def _turn_for(request: Request, size_bytes: int) -> AbstractAsyncContextManager[object]:
+    """Let large bodies take turns once they have arrived, which bounds memory and delays no small one."""
+    return request.app.state.context.large_bodies if size_bytes > limits.LARGE_BODY_BYTES else nullcontext()
+
+
+@asynccontextmanager
+async def raw_body(request: Request, limit_bytes: int) -> AsyncIterator[UploadedFile]:
+    """Receive a whole body, and hold its turn for as long as the block lasts."""
+    with SpooledTemporaryFile(max_size=limits.LARGE_BODY_BYTES) as file:
+        async for chunk in _chunks(request, limit_bytes):
             file.write(chunk)
         size_bytes = file.tell()
         file.seek(0)
-        yield UploadedFile(cast(BinaryIO, file), size_bytes, None)
+        async with _turn_for(request, size_bytes):
+            yield UploadedFile(cast(BinaryIO, file), size_bytes, None)
+
+
+@asynccontextmanager
+async def _multipart_file(request: Request, limit_bytes: int) -> AsyncIterator[UploadedFile]:
+    parser = MultiPartParser(request.headers, _chunks(request, limit_bytes), max_files=4, max_fields=20)
+    try:
+        form = await parser.parse()
+    except (MultiPartException, ValueError) as error:
+        raise InputError(f"The multipart body cannot be read: {error}", "file") from error
+    try:
+        parts = form.getlist("file")
+        if len(parts) != 1 or not isinstance(part := parts[0], UploadFile):
+            raise InputError("Attach one file as the multipart field `file`.", "file")
+        async with _turn_for(request, part.size or 0):
+            yield UploadedFile(part.file, part.size or 0, part.filename)
+    finally:
+        await form.close()
+
+
+async def _receive_file(request: Request) -> AsyncIterator[UploadedFile]:
+    is_multipart = request.headers.get("content-type", "").lower().startswith("multipart/form-data")
+    limit_bytes = request.scope["route"].limit_bytes or limits.TABLE_BYTES
+    async with (_multipart_file if is_multipart else raw_body)(request, limit_bytes) as upload:
+        yield upload
 
 
 Upload = Annotated[UploadedFile, Depends(_receive_file)]

@@ -1,5 +1,6 @@
 """What a running process holds for its routes: settings, the registry and the live models."""
 
+import asyncio
 import logging
 import threading
 from collections.abc import Awaitable, Callable, Iterator, Sequence
@@ -9,6 +10,7 @@ from typing import Annotated, Any
 from fastapi import Depends, Query, Request
 from starlette.concurrency import run_in_threadpool
 
+from trafolens import limits
 from trafolens.kinds import Kind, PredictorT
 from trafolens.registry.folder import DEFAULT, Registry, bundled_version
 from trafolens.registry.live import LiveModels, ModelStatus
@@ -25,6 +27,7 @@ class Context:
         self.settings = settings
         self.registry = Registry(settings.registry_dir)
         self._models = {kind.name: LiveModels(kind, self.registry) for kind in kinds}
+        self.large_bodies = asyncio.Semaphore(limits.LARGE_BODIES_AT_ONCE)
         # Each raises if the process cannot do its work.
         self.readiness_checks: list[Callable[[], object]] = []
 

@@ -10,6 +10,7 @@ from time import perf_counter
 from fastapi import FastAPI, Response
 from starlette.types import Message, Receive, Scope, Send
 
+from trafolens import limits
 from trafolens.logs import request_id
 from trafolens_services.http.access import Guard
 from trafolens_services.http.fastpath import FastPath
@@ -33,6 +34,7 @@ class Edge:
         self._fast_paths = fast_paths
         self._log_all = log_all
         self._id_prefix = secrets.token_hex(4).encode()
+        self._in_hand = 0
         self._count = itertools.count()
         app.add_exception_handler(Exception, _unexpected)
 
@@ -58,6 +60,9 @@ class Edge:
             await send(message)
 
         caller = self.guard.admit(scope["path"], headers)
+        if self._in_hand >= limits.REQUESTS_AT_ONCE:
+            caller = problem(503, "Too many requests are waiting. Try again shortly, or add a replica.")
+        self._in_hand += 1
         try:
             if isinstance(caller, Response):
                 await caller(scope, receive, send_tagged)
@@ -69,6 +74,8 @@ class Edge:
                     await self.app(scope, unanswered, send_tagged)
         except Exception:
             logger.exception("A request failed unexpectedly")
+        finally:
+            self._in_hand -= 1
         route = scope.get("route")
         self._account(scope, route.path if route else "other", status, perf_counter() - started_s)
 

@@ -13,7 +13,7 @@ from trafolens import limits
 from trafolens.keys import ROLE_RANK, Role
 from trafolens.schema import parse_json
 from trafolens_services.http.access import Caller
-from trafolens_services.http.bodies import read_body
+from trafolens_services.http.bodies import raw_body
 from trafolens_services.http.problems import problem
 
 _INLINE_BYTES = 16_384
@@ -60,15 +60,15 @@ class Route(APIRoute):
                 return problem(403, f"This route needs a key with the {role} role.", "Authorization")
             if schema is None:
                 return await handler(request)
-            body = await read_body(request, limit_bytes)
-            scope = request.scope
-            scope["headers"] = [(b"content-type", b"application/json"), *scope["headers"]]
-            parsed = _ParsedRequest(scope, request.receive)
-            if len(body) < _INLINE_BYTES:
-                parsed.parsed = parse_json(schema, body)
-            else:
-                parsed.parsed = await run_in_threadpool(parse_json, schema, body)
-            return await handler(parsed)
+            async with raw_body(request, limit_bytes) as body:
+                scope = request.scope
+                scope["headers"] = [(b"content-type", b"application/json"), *scope["headers"]]
+                parsed = _ParsedRequest(scope, request.receive)
+                if body.size_bytes < _INLINE_BYTES:
+                    parsed.parsed = parse_json(schema, body.file.read())
+                else:
+                    parsed.parsed = await run_in_threadpool(lambda: parse_json(schema, body.file.read()))
+                return await handler(parsed)
 
         return handle
 
