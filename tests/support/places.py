@@ -14,7 +14,7 @@ TRAFOLENS = str(Path(sys.executable).with_name("trafolens"))
 SEARCH_PATH = os.pathsep.join(
     [
         str(Path(sys.executable).parent),
-        str(ROOT / ".tools" / "compose" / "bin"),
+        *map(str, ROOT.glob(".tools/*/bin")),
         *map(str, Path("/usr/lib/postgresql").glob("*/bin")),
         os.environ["PATH"],
         "/usr/sbin",

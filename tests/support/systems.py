@@ -10,6 +10,7 @@ import socket
 import subprocess
 import tempfile
 import threading
+import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -17,7 +18,7 @@ import httpx
 import psutil
 import yaml
 
-from tests.support.apps import eventually
+from tests.support.apps import cli, eventually
 from tests.support.places import ROOT, SEARCH_PATH, TRAFOLENS, program
 
 COMPOSE = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
@@ -46,12 +47,13 @@ class System:
         self.data_dir = self.root / "data"
         self.processes = {}
         self.url, self.headers = None, {}
+        self.extra_environment = {}
 
     def spawn(self, name, command, environment=None, **options):
         with (self.root / f"{name}.log").open("ab") as log:
             self.processes[name] = subprocess.Popen(
                 command,
-                env=os.environ | {"PATH": SEARCH_PATH} | (environment or {}),
+                env=os.environ | {"PATH": SEARCH_PATH} | (environment or {}) | self.extra_environment,
                 cwd=self.root,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
@@ -118,6 +120,9 @@ class Embedded(System):
         self.client = self.new_client()
         eventually(lambda: answers(self.client, "/readyz") or server.poll() is not None)
         assert server.poll() is None, self.log("server")
+
+    def command(self, *arguments):
+        return cli(*arguments, "--data-dir", self.data_dir).stdout
 
     def workers(self):
         return psutil.Process(self.processes["server"].pid).children()
@@ -205,11 +210,21 @@ class Deployed(System):
         self.headers = {"Authorization": "Bearer " + re.search(r"tfl_\S+", self.log("init"))[0]}
         for name in later:
             self.start_container(name)
-        for name, process in self.processes.items():
-            if name != "dns":
-                eventually(lambda n=name, p=process: p.poll() is not None or self.is_healthy(n), 240)
-                assert process.poll() is None, self.log(name)
+        for name in self.processes.keys() - {"dns"}:
+            self.wait_until_healthy(name)
         self.client = self.new_client()
+
+    def wait_until_healthy(self, name):
+        process = self.processes[name]
+        eventually(lambda: process.poll() is not None or self.is_healthy(name) or time.sleep(0.3), 240)
+        assert process.poll() is None, self.log(name)
+
+    def restart(self, name):
+        """Start a container again, as its restart policy would."""
+        if name in self.processes:
+            self.kill(name)
+        self.start_container(name)
+        self.wait_until_healthy(name)
 
     def workers(self):
         return [psutil.Process(process.pid) for name, process in self.processes.items() if "worker" in name]
