@@ -1,0 +1,77 @@
+"""Routes that list, correct and delete samples and readings."""
+
+from typing import Annotated
+
+from fastapi import Body, Path, Query
+
+from trafolens.fleet import readings, samples
+from trafolens.fleet.assets import Deleted
+from trafolens.fleet.quantities import Quantity
+from trafolens.store.statements import Page
+from trafolens_services.fleet.parameters import AssetQuery, Instant, Now
+from trafolens_services.http.routing import Actor, needs, new_router
+from trafolens_services.http.stateful import AppBackend, Limit, Offset
+
+router = new_router("/v1/fleet", "fleet", stateful=True)
+
+SampleId = Annotated[
+    str, Path(pattern=r"^(latest|[0-9]{1,16})$", description="An id, or `latest`.", examples=["latest"])
+]
+RequiredTime = Annotated[Instant, Query(examples=["2024-10-15T00:00:00Z"])]
+
+
+@router.get("/readings")
+def list_readings(
+    asset: AssetQuery,
+    backend: AppBackend,
+    quantity: Quantity | None = None,
+    start: Instant | None = None,
+    end: Instant | None = None,
+    limit: Limit = 100,
+    offset: Offset = 0,
+) -> Page[readings.StoredReading]:
+    """List an asset's readings by quantity, latest first. To correct one, push it again."""
+    return readings.list_readings(
+        backend.engine, readings.selection(asset, quantity, start, end), limit, offset
+    )
+
+
+@router.delete("/readings", openapi_extra=needs("admin"))
+def delete_readings(
+    asset: AssetQuery,
+    start: RequiredTime,
+    end: RequiredTime,
+    backend: AppBackend,
+    actor: Actor,
+    now: Now,
+    quantity: Quantity | None = None,
+) -> Deleted:
+    """Delete the readings from `start` up to and including `end`."""
+    return readings.delete_readings(backend.engine, actor, asset, quantity, (start, end), now)
+
+
+@router.get("/samples")
+def list_samples(
+    asset: AssetQuery, backend: AppBackend, limit: Limit = 100, offset: Offset = 0
+) -> Page[samples.StoredSample]:
+    """List the laboratory's samples of all an asset's compartments, latest first."""
+    return samples.list_samples(backend.engine, asset, limit, offset)
+
+
+@router.patch("/samples/{id}")
+def correct_sample(
+    id: SampleId,
+    asset: AssetQuery,
+    correction: Annotated[samples.SampleCorrection, Body(examples=[{"c2h2": 8}])],
+    backend: AppBackend,
+    actor: Actor,
+    now: Now,
+) -> samples.StoredSample:
+    """Correct a sample, or exclude it. Importing the old row again changes nothing."""
+    return samples.correct_sample(backend.engine, actor, asset, id, correction, now)
+
+
+@router.delete("/samples/{id}", openapi_extra=needs("admin"))
+def delete_sample(id: SampleId, asset: AssetQuery, backend: AppBackend, actor: Actor, now: Now) -> Deleted:
+    """Delete a sample. A later import may bring it back; excluding it lasts."""
+    return samples.delete_sample(backend.engine, actor, asset, id, now)

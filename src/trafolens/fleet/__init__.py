@@ -1,0 +1,1 @@
+"""The fleet in the database: its history, assessments, alerts and webhooks."""

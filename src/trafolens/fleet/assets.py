@@ -1,0 +1,148 @@
+"""Assets: making them, changing their register entry, and noting that they need a new assessment."""
+
+import re
+from collections.abc import Collection, Mapping
+from datetime import datetime, timedelta
+from enum import IntEnum
+from typing import Annotated, Any
+
+import orjson
+import polars as pl
+from pydantic import Field
+from sqlalchemy import Connection, Engine, Row, bindparam, case, delete, literal, select, update
+
+from trafolens.errors import InputError, NotFoundError
+from trafolens.fleet.database import among, append, writing
+from trafolens.fleet.limits import ASSET_ID_CHARACTERS
+from trafolens.fleet.tables import assets
+from trafolens.health.cnaim import band_of
+from trafolens.health.index import UNKNOWN_SCORE
+from trafolens.health.nameplate import Nameplate
+from trafolens.schema import Schema, parse_json
+from trafolens.store import audit
+from trafolens.store.tables import UtcTime
+
+# It must hold something besides dots, which a browser would take for a step in a path.
+ID_PATTERN = r"^[^\x00-\x1f\x7f]*[^\x00-\x20\x7f.][^\x00-\x1f\x7f]*$"
+AssetId = Annotated[str, Field(max_length=ASSET_ID_CHARACTERS, pattern=ID_PATTERN)]
+BAD_ID = f"The equipment number is missing, unprintable or over {ASSET_ID_CHARACTERS} characters long."
+
+_READINGS_DELAY = timedelta(minutes=15)
+
+
+class Change(IntEnum):
+    """What an asset's next assessment has to take in."""
+
+    NONE = 0
+    READINGS = 1
+    RECORDS = 2
+    MODELS = 3
+
+
+def is_asset_id(text: object) -> bool:
+    """Tell whether a value can be an equipment number."""
+    return isinstance(text, str) and len(text) <= ASSET_ID_CHARACTERS and bool(re.fullmatch(ID_PATTERN, text))
+
+
+def ensure_assets(connection: Connection, ids: Collection[str], simulated: bool = False) -> list[str]:
+    """Make the assets that do not exist yet, and return their ids."""
+    known = connection.scalars(select(assets.c.id).where(among(connection, assets.c.id, ids)))
+    new = sorted(set(ids).difference(known))
+    if new:
+        blank = {
+            "nameplate": "{}", "simulated": simulated, "revision": 0, "pending": int(Change.RECORDS),
+            "due_at": "1970-01-01 00:00:00.000000", "rank_by_health": -UNKNOWN_SCORE, "rank_by_risk": 0.0,
+            "band": band_of(UNKNOWN_SCORE), "criticality": "C2", "data": "none",
+        }  # fmt: skip
+        frame = pl.DataFrame({"id": new, "search_text": [_search_text(asset, {}) for asset in new]})
+        append(
+            connection, assets, frame.with_columns(**{name: pl.lit(value) for name, value in blank.items()})
+        )
+    return new
+
+
+def mark_changed(connection: Connection, ids: Collection[str] | None, change: Change, now: datetime) -> int:
+    """Ask for a new assessment of these assets, or of all. A steady feed gets one every 15 minutes."""
+    due_at = literal(now + _READINGS_DELAY if change == Change.READINGS else now, UtcTime)
+    statement = update(assets).values(
+        revision=assets.c.revision + 1,
+        pending=case((assets.c.pending < int(change), int(change)), else_=assets.c.pending),
+        due_at=case((assets.c.due_at > due_at, due_at), else_=assets.c.due_at),
+    )
+    if ids is not None:
+        statement = statement.where(among(connection, assets.c.id, ids))
+    return connection.execute(statement).rowcount
+
+
+def find_asset(connection: Connection, asset: str) -> Row[*tuple[Any, ...]]:
+    """Return an asset's row."""
+    row = connection.execute(select(assets).where(assets.c.id == asset)).first()
+    if row is None:
+        raise NotFoundError("There is no such asset. GET /v1/fleet/assets lists them.", "asset")
+    return row
+
+
+def stored_nameplates(connection: Connection, ids: Collection[str]) -> dict[str, dict[str, Any]]:
+    """Return the fields that are set, by asset."""
+    query = select(assets.c.id, assets.c.nameplate).where(among(connection, assets.c.id, ids))
+    return {row.id: row.nameplate for row in connection.execute(query)}
+
+
+def save_nameplates(
+    connection: Connection, nameplates: Mapping[str, Mapping[str, Any]], now: datetime
+) -> None:
+    """Replace the register entries of existing assets."""
+    if nameplates:
+        rows = [
+            {"asset": asset, "nameplate": fields, "search_text": _search_text(asset, fields)}
+            for asset, fields in nameplates.items()
+        ]
+        connection.execute(update(assets).where(assets.c.id == bindparam("asset")), rows)
+        mark_changed(connection, nameplates, Change.RECORDS, now)
+
+
+def checked_fields(fields: Mapping[str, Any], now: datetime) -> dict[str, Any]:
+    """Validate a register entry, and return the fields that say something."""
+    unit = parse_json(Nameplate, fields)
+    for name in ("year_built", "tap_changer_year"):
+        if (getattr(unit, name) or 0) > now.year + 1:
+            raise InputError("That year is in the future. Correct it.", name)
+    return unit.model_dump(exclude_defaults=True)
+
+
+def describe_change(before: Mapping[str, Any], after: Mapping[str, Any]) -> str:
+    """Give the old and the new value of each field that differs, for the audit log."""
+    names = sorted(name for name in before.keys() | after.keys() if before.get(name) != after.get(name))
+    return orjson.dumps({str(name): [before.get(name), after.get(name)] for name in names}).decode()
+
+
+def change_asset(engine: Engine, actor: str, asset: str, changes: Mapping[str, Any], now: datetime) -> None:
+    """Set these fields of an asset, which is made if it is new. None clears a field."""
+    with writing(engine) as connection:
+        is_new = ensure_assets(connection, [asset])
+        before = find_asset(connection, asset).nameplate
+        after = checked_fields({**before, **changes}, now)
+        if after != before:
+            save_nameplates(connection, {asset: after}, now)
+            if not is_new:
+                audit.record(connection, actor, "asset.correct", f"{asset} {describe_change(before, after)}")
+
+
+class Deleted(Schema):
+    """How much was deleted."""
+
+    deleted: int
+
+
+def delete_asset(engine: Engine, actor: str, asset: str) -> Deleted:
+    """Delete an asset with all its history and alerts."""
+    with writing(engine) as connection:
+        find_asset(connection, asset)
+        audit.record(connection, actor, "asset.delete", asset)
+        return Deleted(deleted=connection.execute(delete(assets).where(assets.c.id == asset)).rowcount)
+
+
+def _search_text(asset: str, fields: Mapping[str, Any]) -> str:
+    return "\n".join(
+        [asset, *(fields.get(name) or "" for name in ("name", "site", "manufacturer"))]
+    ).casefold()

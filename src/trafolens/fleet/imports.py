@@ -1,0 +1,175 @@
+"""Importing a laboratory's export. Importing it again adds nothing."""
+
+import zlib
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from sqlalchemy import Connection, Engine, bindparam, select, update
+
+from trafolens.dga.lab_table import LabTable, read_lab_table
+from trafolens.dga.sample import GASES
+from trafolens.errors import InputError
+from trafolens.files.table import Table
+from trafolens.files.times import DateOrder
+from trafolens.fleet import assets
+from trafolens.fleet.database import DAY_MS, among, append, fetch_frame, to_ms, writing
+from trafolens.fleet.oil_tests import OIL_TESTS, read_oil_tests
+from trafolens.fleet.register import LAB_COLUMNS, ignored_columns, nameplates_in_export
+from trafolens.fleet.reports import ImportReport, row_problems
+from trafolens.fleet.tables import SAMPLE_VALUES, samples
+
+FuranUnit = Literal["ppm", "ppb"]
+
+_KEY = ["asset_id", "id"]
+_COLUMNS = {name: list(test.headings) for name, test in OIL_TESTS.items()} | LAB_COLUMNS
+_EARLIEST_MS = -70 * 365 * DAY_MS
+
+
+@dataclass(frozen=True)
+class LabExport:
+    """A file's usable rows as the table of samples has them, and what became of the others."""
+
+    samples: pl.DataFrame
+    asset_ids: list[str]
+    nameplates: dict[str, dict[str, Any]]
+    rejected: dict[int, str]
+    warnings: dict[int, str]
+    ignored_columns: list[str]
+
+
+def read_export(
+    content: bytes, now: datetime, date_order: DateOrder | None = None, furan_unit: FuranUnit | None = None
+) -> LabExport:
+    """Read a file. A row with a bad gas is rejected; a bad oil result is left out of its row."""
+    lab = read_lab_table(content, _COLUMNS, ranked=_COLUMNS)
+    table = lab.table
+    table.require("id", *([] if "time" in table else ["date"]))
+    values, warnings = read_oil_tests(table, furan_unit)
+    gases_ppm = lab.samples.gases_ppm
+    # No oil is free of air and carbon oxides: such a row is how some exports say "not measured".
+    all_zero = ~(gases_ppm > 0).any(axis=1) & (gases_ppm[:, 5:] == 0).any(axis=1)
+    values |= {
+        gas: np.where(all_zero, np.nan, gases_ppm[:, n]) for n, gas in enumerate(GASES) if gas in table
+    }
+    if not values:
+        raise InputError("No column holds gases or oil tests. A register goes to /v1/fleet/register.", "file")
+
+    times = lab.times(date_order)
+    at_ms = times.utc.astype("datetime64[ms]").astype(np.int64)
+    asset_ids = [asset for asset in lab.ids.unique() if assets.is_asset_id(asset)]
+    empty = np.logical_and.reduce(
+        [np.isnan(v) for name, v in values.items() if name != "oil_c"], initial=True
+    )
+    unusable = {
+        "The row holds no gas or oil result.": np.broadcast_to(empty, len(lab)),
+        "Its date is in the future, or before 1900.": (at_ms > to_ms(now) + DAY_MS) | (at_ms < _EARLIEST_MS),
+        "The date is missing.": np.isnat(times.clock),
+        assets.BAD_ID: ~lab.ids.is_in(asset_ids).fill_null(False).to_numpy(),
+    }
+    rejected = {row: reason for reason, rows in unusable.items() for row in np.flatnonzero(rows).tolist()}
+    rejected = {row: f"{reason} {warnings.get(row, '')}".strip() for row, reason in rejected.items()}
+    rejected |= {**times.problems, **lab.errors}
+    usable = np.ones(len(lab), dtype=np.bool_)
+    usable[list(rejected)] = False
+    return LabExport(
+        samples=_sample_rows(lab, at_ms, values).filter(usable),
+        asset_ids=asset_ids,
+        nameplates=nameplates_in_export(lab, usable, now),
+        rejected=_by_row_number(table, rejected),
+        warnings=_by_row_number(table, {row: reason for row, reason in warnings.items() if usable[row]}),
+        ignored_columns=ignored_columns(table),
+    )
+
+
+def _by_row_number(table: Table, reasons: dict[int, str]) -> dict[int, str]:
+    return {int(table.row_numbers[row]): reason for row, reason in reasons.items()}
+
+
+def _sample_rows(
+    lab: LabTable, at_ms: NDArray[np.int64], values: dict[str, NDArray[np.float64]]
+) -> pl.DataFrame:
+    part = pl.Series(lab.compartment_labels.tolist(), dtype=pl.String)
+    frame = pl.DataFrame(
+        {
+            "asset_id": lab.ids,
+            "id": _identify(part, at_ms, values),
+            "at_ms": at_ms,
+            "compartment": pl.Series(lab.compartments.tolist(), dtype=pl.String),
+            "part": part,
+            "excluded": pl.Series(lab.excluded).replace(False, None),
+            "degassed": pl.Series(lab.degassed).replace(False, None),
+            **values,
+        },
+        nan_to_null=True,
+    )
+    if "fluid" in lab.table:
+        fluids = pl.Series(lab.fluids.tolist(), dtype=pl.String)
+        frame = frame.with_columns(fluid=pl.when(lab.table.text("fluid").is_not_null()).then(fluids))
+    return frame
+
+
+def _identify(
+    part: pl.Series, at_ms: NDArray[np.int64], values: dict[str, NDArray[np.float64]]
+) -> NDArray[np.int64]:
+    """Hash each row to 53 bits, which JavaScript keeps exact. Stored ids depend on this never changing."""
+
+    def mixed(bits: NDArray[np.uint64]) -> NDArray[np.uint64]:
+        for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+            bits = (bits ^ (bits >> np.uint64(shift))) * np.uint64(factor)
+        return bits ^ (bits >> np.uint64(31))
+
+    codes = {label: zlib.crc32(label.encode()) for label in part.unique()}
+    total = mixed(
+        mixed(at_ms.view(np.uint64)) + part.replace_strict(codes, return_dtype=pl.UInt64).to_numpy()
+    )
+    for position, name in enumerate(SAMPLE_VALUES, 1):
+        if name in values:
+            # Single precision hides the last digits, which differ between a CSV file and its workbook.
+            bits = (values[name] + 0.0).astype(np.float32).view(np.uint32) + np.uint64(position << 32)
+            total += mixed(bits) * ~np.isnan(values[name])
+    return (total >> np.uint64(11)).view(np.int64)
+
+
+def store_export(engine: Engine, export: LabExport, now: datetime, simulated: bool = False) -> ImportReport:
+    """Add the samples that are new, in one transaction."""
+    flags = ["excluded", "degassed"]
+    # Of a repeated row, the copy that is flagged counts.
+    rows = export.samples.sort([*_KEY, *flags], nulls_last=True)
+    rows = rows.filter(pl.any_horizontal(pl.col(name).ne_missing(pl.col(name).shift()) for name in _KEY))
+    with writing(engine) as connection:
+        new_assets = assets.ensure_assets(connection, export.asset_ids, simulated)
+        older = set(export.asset_ids).difference(new_assets)
+        query = select(*samples.c[(*_KEY, *flags)]).where(among(connection, samples.c.asset_id, older))
+        stored = fetch_frame(connection, query)
+        new = rows.join(stored, on=_KEY, how="anti", maintain_order="left") if stored.height else rows
+        append(connection, samples, new)
+        changed = set(new["asset_id"].unique())
+        for flag in flags:
+            changed |= _set_flag(connection, flag, rows.filter(flag), stored)
+        assets.mark_changed(connection, changed & older, assets.Change.RECORDS, now)
+        known = assets.stored_nameplates(connection, export.nameplates)
+        filled = {asset: fields | known[asset] for asset, fields in export.nameplates.items()}
+        assets.save_nameplates(connection, {a: f for a, f in filled.items() if f != known[a]}, now)
+    return ImportReport(
+        samples_added=new.height,
+        duplicates=export.samples.height - new.height,
+        rejected=row_problems(export.rejected),
+        excluded=int(export.samples["excluded"].sum()),
+        warnings=row_problems(export.warnings),
+        assets_added=len(new_assets),
+        ignored_columns=export.ignored_columns,
+    )
+
+
+def _set_flag(connection: Connection, flag: str, flagged: pl.DataFrame, stored: pl.DataFrame) -> set[str]:
+    """Take over a flag that the laboratory set later, unless a person has decided on that sample."""
+    late = flagged.join(stored.filter(pl.col(flag).is_null()), on=_KEY, how="semi")
+    if late.height:
+        same = (samples.c.asset_id == bindparam("asset"), samples.c.id == bindparam("sample"))
+        keys = late.select(asset="asset_id", sample="id").to_dicts()
+        connection.execute(update(samples).where(*same).values({flag: True}), keys)
+    return set(late["asset_id"])

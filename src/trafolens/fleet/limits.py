@@ -1,0 +1,15 @@
+"""How much the fleet service takes and how long it waits."""
+
+MIB = 2**20
+
+ASSET_ID_CHARACTERS = 128
+PUSH_BYTES = 32 * MIB
+# Recordings and pictures are kept in the database, as the input of their verdict.
+RECORD_FILE_BYTES = 32 * MIB
+EXPORT_ROWS = 5_000_000
+CHART_POINTS = 800
+WEBHOOKS = 20
+WEBHOOK_TIMEOUT_S = 10
+WEBHOOK_ATTEMPTS = 15
+# A reader waits this long for new data to be assessed. The rest follows in the background.
+CATCH_UP_S = 20

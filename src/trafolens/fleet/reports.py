@@ -1,0 +1,50 @@
+"""What an ingestion did with each row."""
+
+from collections.abc import Mapping
+
+from pydantic import Field
+
+from trafolens.schema import Schema
+
+
+class RowProblem(Schema):
+    """A row, and what is wrong with it."""
+
+    row: int = Field(description="As a spreadsheet numbers it; in JSON, the item's place, from 1.")
+    reason: str
+
+
+def row_problems(reasons: Mapping[int, str]) -> list[RowProblem]:
+    """List reasons by row number."""
+    return [RowProblem(row=row, reason=reason) for row, reason in sorted(reasons.items())]
+
+
+class ImportReport(Schema):
+    """Every row of a laboratory's file is added, a duplicate or rejected."""
+
+    samples_added: int
+    duplicates: int
+    rejected: list[RowProblem]
+    excluded: int = Field(description="Rows that the file marks as excluded. They are kept, and not used.")
+    warnings: list[RowProblem] = Field(description="Oil results left out of rows that were otherwise taken.")
+    assets_added: int
+    ignored_columns: list[str]
+
+
+class RegisterReport(Schema):
+    """Every row of a register adds an asset, changes one, changes nothing or is rejected."""
+
+    assets_added: int
+    assets_changed: int
+    unchanged: int
+    rejected: list[RowProblem]
+    ignored_columns: list[str]
+
+
+class PushReport(Schema):
+    """Every value of a push is added, a duplicate, a correction or rejected."""
+
+    readings_added: int
+    duplicates: int
+    corrected: int = Field(description="Values that replaced another of the same quantity and time.")
+    rejected: list[RowProblem]

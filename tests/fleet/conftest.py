@@ -1,0 +1,52 @@
+"""A fleet service on each database."""
+
+from contextlib import ExitStack
+
+import pytest
+from sqlalchemy import delete
+
+from tests.support.apps import running_app
+from tests.support.systems import Deployed
+from trafolens.fleet.tables import assets, webhooks
+from trafolens.store.tables import audit_log
+
+
+@pytest.fixture(scope="package")
+def postgres():
+    """The settings of a migrated PostgreSQL."""
+    with Deployed([]) as system:
+        environment = system.environment("init")
+        yield {name: environment[f"TRAFOLENS_{name.upper()}"] for name in ("database_url", "password_file")}
+
+
+@pytest.fixture(scope="package")
+def services(request, tmp_path_factory):
+    """Give the client of one database's service, which starts on first use."""
+    with ExitStack() as running:
+        clients = {}
+
+        def client_of(database):
+            if database not in clients:
+                settings = request.getfixturevalue("postgres") if database == "postgresql" else {}
+                app = running_app(tmp_path_factory.mktemp(database), ["fleet", "modelops"], **settings)
+                client = clients[database] = running.enter_context(app)
+                client.engine = client.app.app.state.backend.engine
+                client.models = client.app.app.state.context.models
+            with clients[database].engine.begin() as connection:
+                for table in (assets, webhooks, audit_log):
+                    connection.execute(delete(table))
+            return clients[database]
+
+        yield client_of
+
+
+@pytest.fixture
+def fleet(services):
+    """An empty fleet on SQLite."""
+    return services("sqlite")
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def either(services, request):
+    """An empty fleet, on each database in turn."""
+    return services(request.param)
