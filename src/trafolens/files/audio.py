@@ -1,33 +1,235 @@
-"""Recordings in any usual format, decoded by FFmpeg's libraries."""
+"""Recordings in any usual format, decoded piece by piece by FFmpeg's libraries."""
 
+import io
+import struct
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import BinaryIO
 
 import av
 import numpy as np
+from av.container import InputContainer
 from numpy.typing import NDArray
 
 from trafolens import limits
 from trafolens.errors import InputError, LimitError
 
+LOWEST_RATE_HZ, HIGHEST_RATE_HZ = 4_000, 2_000_000
+# Beyond this, one channel must be chosen.
+CHANNELS_TOGETHER = 8
+# Over all channels, as stored: six hours of stereo at 96 kHz.
+SAMPLES = 2**32
+
+_OPTIONS = {
+    # Playlists and concat scripts would make FFmpeg open other files and addresses.
+    "format_whitelist": "wav,w64,aiff,caf,flac,ogg,mp3,aac,mov,matroska",
+    "protocol_whitelist": "none",
+    # Larger WAV packets, for fewer turns through Python.
+    "max_size": "131072",
+}
+_BLOCK_SAMPLES = 2**16
+_UNREADABLE = "This is not a readable recording. Send WAV, RF64, FLAC, Ogg, MP3 or m4a."
+
+
+@dataclass(frozen=True)
+class Block:
+    """A second or so of a recording, as channels by samples.
+
+    Attributes:
+        damaged: Samples are lost or not numbers here, so times across it cannot be trusted.
+    """
+
+    samples: NDArray[np.float32]
+    clipped: bool = False
+    damaged: bool = False
+
+
+def _has_stale_length(file: BinaryIO, size: int) -> bool:
+    """Tell whether a WAV's samples go on past its stated length, as when a recorder lost power.
+
+    FFmpeg can ignore the length, but would then play the notes at the end of a sound file as a bang.
+    """
+    head = file.read(36)
+    if len(head) < 36 or head[:4] not in (b"RIFF", b"RIFX", b"RF64", b"BW64"):
+        return False
+    layout, offset, after_samples = ">4sI" if head[:4] == b"RIFX" else "<4sI", 12, False
+    for _ in range(100):
+        if offset + 8 > size:
+            break
+        file.seek(offset)
+        name, length = struct.unpack(layout, file.read(8))
+        if after_samples:
+            is_chunk = name.isascii() and name.decode().isprintable() and offset + 8 + length <= size
+            # A tagger's ID3 block, or a few bytes of padding, is not sound either.
+            return not is_chunk and not name.startswith(b"ID3") and size - offset > 1024
+        if after_samples := name == b"data":
+            length = int.from_bytes(head[28:36], "little") if head[12:16] == b"ds64" else length
+        offset += 8 + length + length % 2
+    return False
+
+
+def _is_clipped(channel: NDArray[np.float32], lossy: bool) -> bool:
+    """Tell whether samples pile up at an extreme, whatever gain was applied afterwards."""
+    low, high = float(channel.min()), float(channel.max())
+    if lossy:
+        # A codec rounds the flat tops off, and overshoots.
+        return max(high, -low) > 1 and int(np.count_nonzero(np.abs(channel) > 0.99)) >= 8
+    width = (high - low) / 2
+    piled = np.count_nonzero(channel >= high - 0.002 * width) + np.count_nonzero(
+        channel <= low + 0.002 * width
+    )
+    if piled < 12:
+        return False
+    near = np.count_nonzero(np.abs(channel - (low + width)) > 0.95 * width) - piled
+    # With nothing near the extremes, these are the few steps of a very faint recording.
+    return bool(0 < near < piled)
+
+
+class Recording:
+    """An open recording. It is decoded as it is read, once."""
+
+    def __init__(self, container: InputContainer, channel: int | None, progress: Callable[[], float]) -> None:
+        if not container.streams.audio or container.streams.audio[0].codec_context is None:
+            raise InputError(_UNREADABLE, "file")
+        self._container, self._stream = container, container.streams.audio[0]
+        self.rate_hz, self.channels = self._stream.rate, self._stream.channels
+        self.share_read = progress
+        self._chosen = slice(None) if channel is None else slice(channel - 1, channel)
+        self._lost = False
+        if not LOWEST_RATE_HZ <= self.rate_hz <= HIGHEST_RATE_HZ:
+            allowed = f"{LOWEST_RATE_HZ:,} to {HIGHEST_RATE_HZ:,} Hz"
+            raise InputError(f"Its sample rate is {self.rate_hz:,} Hz. Record at {allowed}.", "file")
+        if channel is not None and not 1 <= channel <= self.channels:
+            raise InputError(f"The recording's channels are 1 to {self.channels}. Choose one.", "channel")
+        if channel is None and self.channels > CHANNELS_TOGETHER:
+            raise LimitError(f"The recording has {self.channels} channels. Choose one.", "channel")
+        self._check_length((container.duration or 0) / av.time_base)
+
+    def _check_length(self, duration_s: float) -> None:
+        longest_s = min(limits.AUDIO_SECONDS, SAMPLES // (self.rate_hz * max(self.channels, 1)))
+        if duration_s > longest_s:
+            raise LimitError(f"A recording like this may last {longest_s:,} s. Split it.", "file")
+
+    def _decoded(self) -> Iterator[av.AudioFrame]:
+        """Yield every frame that can be decoded, and note any loss."""
+        due_s = None
+        try:
+            for packet in self._container.demux(self._stream):
+                try:
+                    frames = self._stream.decode(packet)
+                except av.InvalidDataError:
+                    self._lost = True
+                    continue
+                for frame in frames:
+                    if frame.time is not None:
+                        # Ogg's own time stamps stray by up to one packet.
+                        self._lost |= due_s is not None and abs(frame.time - due_s) > 0.05
+                        due_s = frame.time + frame.samples / self.rate_hz
+                    frame.pts = None
+                    yield frame
+        except av.FFmpegError:
+            self._lost = True
+
+    def _stored(self) -> Iterator[NDArray[np.float32]]:
+        converter = av.AudioResampler(format="flt", frame_size=_BLOCK_SAMPLES)
+        for frame in _ended(self._decoded()):
+            for block in converter.resample(frame):
+                if (block.rate, block.layout.nb_channels) != (self.rate_hz, self.channels):
+                    raise ValueError("its sample rate or channel count changes")
+                yield np.ascontiguousarray(block.to_ndarray().reshape(-1, self.channels).T[self._chosen])
+
+    def blocks(self, rate_hz: int) -> Iterator[Block]:
+        """Yield the sound at `rate_hz`, without its offset."""
+        lossy = not self._stream.codec_context.codec.lossless and "pcm" not in self._stream.codec_context.name
+        count, offsets, resamplers = 0, np.zeros((1, 1), dtype=np.float32), []
+        try:
+            for samples in self._stored():
+                # Also false for NaN. No unit of measure gives such numbers; a broken float does.
+                if not (sound := np.abs(samples) < 1e15).all():
+                    samples, self._lost = np.where(sound, samples, offsets), True
+                if not count:
+                    offsets = samples.mean(axis=1, keepdims=True, dtype=float).astype(np.float32)
+                    resamplers = [av.AudioResampler(rate=rate_hz) for _ in samples]
+                count += samples.shape[1]
+                self._check_length(count / self.rate_hz)
+                clipped = any(_is_clipped(channel, lossy) for channel in samples)
+                samples = samples - offsets
+                if rate_hz != self.rate_hz:
+                    samples = _resampled(resamplers, [_mono_frame(row, self.rate_hz) for row in samples])
+                yield Block(samples, clipped, self._lost)
+                self._lost = False
+            if not count:
+                raise InputError("The recording holds no samples that can be read.", "file")
+            yield Block(_resampled(resamplers, [None] * len(resamplers)), damaged=self._lost)
+        except (av.FFmpegError, ValueError) as error:
+            raise InputError("Its format changes or breaks part-way. Export it again.", "file") from error
+
+
+def _ended(frames: Iterator[av.AudioFrame]) -> Iterator[av.AudioFrame | None]:
+    yield from frames
+    yield None
+
+
+def _mono_frame(samples: NDArray[np.float32], rate_hz: int) -> av.AudioFrame:
+    frame = av.AudioFrame.from_ndarray(samples[None], format="flt", layout="mono")
+    frame.rate = rate_hz
+    return frame
+
+
+def _resampled(
+    resamplers: list[av.AudioResampler], frames: list[av.AudioFrame | None]
+) -> NDArray[np.float32]:
+    rows = [
+        np.concatenate(
+            [np.zeros(0), *(part.to_ndarray()[0] for part in resampler.resample(frame))], dtype="f4"
+        )
+        for resampler, frame in zip(resamplers, frames, strict=True)
+    ]
+    return np.stack(rows)
+
+
+class _Source:
+    """A file as FFmpeg needs it: a seek to nowhere fails softly, and no name hints at a format."""
+
+    def __init__(self, file: BinaryIO, size: int) -> None:
+        self.read, self.tell, self._file, self._size = file.read, file.tell, file, size
+
+    def seek(self, offset: int, whence: int) -> int:
+        target = offset + {io.SEEK_CUR: self.tell(), io.SEEK_END: self._size}.get(whence, 0)
+        return self._file.seek(min(target, self._size)) if target >= 0 else -1
+
+
+@contextmanager
+def open_recording(file: BinaryIO, channel: int | None = None) -> Iterator[Recording]:
+    """Open a seekable file; an m4a keeps its index at the end.
+
+    Args:
+        channel: The one to keep, counted from 1. Default: all.
+    """
+    size = file.seek(0, io.SEEK_END)
+    file.seek(0)
+    options = _OPTIONS | {"ignore_length": str(int(_has_stale_length(file, size)))}
+    file.seek(0)
+    try:
+        container = av.open(_Source(file, size), "r", container_options=options, metadata_errors="ignore")
+    except (av.FFmpegError, ValueError) as error:
+        raise InputError(_UNREADABLE, "file") from error
+    with container:
+        yield Recording(container, channel, lambda: file.tell() / size)
+
 
 def read_audio(file: BinaryIO, rate_hz: int) -> NDArray[np.float32]:
-    """Decode a recording at `rate_hz`, keeping its loudest channel: a mix could cancel."""
-    resampler = av.AudioResampler(format="fltp", rate=rate_hz)
-    blocks, count = [], 0
-    try:
-        with av.open(file, "r") as container:
-            for frame in container.decode(audio=0):
-                blocks += [block.to_ndarray() for block in resampler.resample(frame)]
-                count += frame.samples
-                if count > limits.AUDIO_SECONDS * frame.sample_rate:
-                    raise LimitError(f"A recording may last {limits.AUDIO_SECONDS} s. Split it.", "file")
-            blocks += [block.to_ndarray() for block in resampler.resample(None)]
-    except (av.FFmpegError, IndexError, ValueError) as error:
-        raise InputError(
-            "This is not a readable recording. Send WAV, FLAC, Ogg, MP3 or m4a.", "file"
-        ) from error
-    if not blocks:
-        raise InputError("The recording holds no samples.", "file")
-    channels = np.nan_to_num(np.concatenate(blocks, axis=1).astype(np.float32))
-    loudest: NDArray[np.float32] = channels[channels.std(axis=1).argmax()]
-    return loudest
+    """Decode a short recording's first channel into memory."""
+    with open_recording(file, channel=1) as recording:
+        return np.concatenate([block.samples[0] for block in recording.blocks(rate_hz)])
+
+
+def encode_wav(samples: NDArray[np.float32], rate_hz: int) -> bytes:
+    """Return one channel as a WAV file of floats."""
+    file = io.BytesIO()
+    with av.open(file, "w", format="wav") as container:
+        stream = container.add_stream("pcm_f32le", rate=rate_hz, layout="mono")
+        assert isinstance(stream, av.AudioStream)
+        container.mux(stream.encode(_mono_frame(samples, rate_hz)))
+    return file.getvalue()

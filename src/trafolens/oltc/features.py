@@ -1,30 +1,53 @@
-"""Log-Mel spectrograms, for training and serving alike."""
+"""Mel spectrograms, for training and serving alike."""
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
 
+Floats = NDArray[np.float32]
+
 RATE_HZ = 48_000
-HOP = 960
+HOP = 480
 FRAME_S = HOP / RATE_HZ
-BANDS = 64
-_WINDOW = np.hanning(2049)[:-1].astype(np.float32)
+WINDOW = 1024
+BANDS = 48
+LOWEST_HZ, HIGHEST_HZ = 50.0, 20_000.0
+# HTK's Mel scale. Band b rises from edge b, peaks at edge b + 1 and ends at edge b + 2.
+EDGES_HZ = 700 * (np.geomspace(1 + LOWEST_HZ / 700, 1 + HIGHEST_HZ / 700, BANDS + 2) - 1)
+CENTRES_HZ = EDGES_HZ[1:-1]
+
+_TAPER = np.hanning(WINDOW + 1)[:-1].astype(np.float32)
+_BINS_HZ = np.fft.rfftfreq(WINDOW, 1 / RATE_HZ)
+_FILTERS = np.array([np.interp(_BINS_HZ, EDGES_HZ[b : b + 3], [0, 1, 0]) for b in range(BANDS)], np.float32)
+# Each weight twice, for a bin's real and imaginary part.
+_PAIRED_FILTERS = np.ascontiguousarray(_FILTERS.repeat(2, axis=1).T)
+# This many frames stay in the processor's cache between the steps.
+_BATCH = 128
 
 
-def _mel_filters() -> NDArray[np.float32]:
-    edges_hz = 700 * (np.geomspace(1 + 60 / 700, 1 + 16_000 / 700, BANDS + 2) - 1)
-    bins_hz = np.fft.rfftfreq(len(_WINDOW), 1 / RATE_HZ)
-    bands = [np.interp(bins_hz, edges_hz[band : band + 3], [0, 1, 0]) for band in range(BANDS)]
-    return np.array(bands, dtype=np.float32)
+def mel_power(samples: Floats) -> Floats:
+    """Return power as frames by bands. Frame k is centred on k * FRAME_S.
+
+    Args:
+        samples: One channel, or channels by samples, at 48 kHz. The channels' powers are added, because
+            their waveforms could cancel.
+    """
+    power = np.zeros((samples.shape[-1] // HOP + 1, BANDS), dtype=np.float32)
+    for channel in np.atleast_2d(samples):
+        padded = np.pad(channel, WINDOW // 2, mode="reflect")
+        padded -= channel.mean()
+        frames = np.lib.stride_tricks.sliding_window_view(padded, WINDOW)[::HOP]
+        for first in range(0, len(frames), _BATCH):
+            parts = fft.rfft(frames[first : first + _BATCH] * _TAPER, overwrite_x=True).view(np.float32)
+            power[first : first + _BATCH] += np.square(parts, out=parts) @ _PAIRED_FILTERS
+    return power
 
 
-_FILTERS = _mel_filters()
+def decibels(power: NDArray[np.floating]) -> Floats:
+    """Convert power, with a floor far below any sound."""
+    return np.asarray(10 * np.log10(power + 1e-30), dtype=np.float32)
 
 
-def log_mel(samples: NDArray[np.float32]) -> NDArray[np.float32]:
-    """Return bands by frames, above each band's own floor, so that gain and steady hum drop out."""
-    padded = np.pad(samples - samples.mean(), len(_WINDOW) // 2)
-    frames = np.lib.stride_tricks.sliding_window_view(padded, len(_WINDOW))[::HOP]
-    power = _FILTERS @ (np.abs(fft.rfft(frames * _WINDOW)) ** 2).T
-    level = np.log(power + 1e-5 * power.mean() + 1e-20)
-    return np.asarray((level - np.quantile(level, 0.3, axis=1, keepdims=True)) / 4, dtype=np.float32)
+def frame_at(time_s: float) -> int:
+    """Return the first frame whose centre is not before this time."""
+    return max(int(np.ceil(time_s / FRAME_S - 1e-6)), 0)

@@ -1,17 +1,21 @@
-"""From a recording to its states and operations."""
+"""From a recording to its states, operations and their condition."""
 
-from itertools import groupby
+import io
+from collections.abc import Callable, Sequence
+from typing import BinaryIO
 
 import numpy as np
-from numpy.typing import NDArray
 
-from trafolens.oltc.features import FRAME_S, RATE_HZ, log_mel
-from trafolens.oltc.states import STATES, Classification, Condition, Event, Operation
+from trafolens.files.audio import encode_wav
+from trafolens.oltc import fingerprint, listening
+from trafolens.oltc.answer import Classification, Condition, Operation, RecordingProblem
+from trafolens.oltc.condition import describe_operation
+from trafolens.oltc.features import RATE_HZ
+from trafolens.oltc.fingerprint import Fingerprint
+from trafolens.oltc.signature import Signature
+from trafolens.oltc.steps import Step
 from trafolens.registry.bundle import Bundle
 from trafolens.runtime import Network
-
-_SEGMENT_FRAMES = 18
-_LONGEST_PAUSE_S = 4.0
 
 
 class OltcPredictor:
@@ -19,42 +23,42 @@ class OltcPredictor:
 
     def __init__(self, bundle: Bundle) -> None:
         self.model = bundle.ref
-        self._network = Network(bundle.files["model.onnx"])
-        self.classify(np.zeros(RATE_HZ, dtype=np.float32))
+        self.network = Network(bundle.files["model.onnx"])
+        stored = bundle.files.get(fingerprint.FILE_NAME)
+        self.fingerprint = Fingerprint.model_validate_json(stored) if stored else None
+        self.classify(io.BytesIO(encode_wav(np.zeros(RATE_HZ, dtype=np.float32), RATE_HZ)))
 
-    def classify(self, samples: NDArray[np.float32]) -> Classification:
-        """Classify mono audio at 48 kHz."""
-        probabilities = self._network(log_mel(samples)[None])[0][0]
-        states = probabilities.argmax(0)
+    def classify(
+        self,
+        file: BinaryIO,
+        steps: Sequence[Step] | None = None,
+        channel: int | None = None,
+        progress: Callable[[float], object] = lambda share: None,
+        visit: Callable[[Signature], object] = lambda signature: None,
+    ) -> Classification:
+        """Classify a seekable audio file.
 
-        def span(state: int, first: int, end: int) -> Event:
-            own = probabilities[state, first:end][states[first:end] == state]
-            start_s, end_s = round(first * FRAME_S, 3), round(end * FRAME_S, 3)
-            return Event(
-                state=STATES[state], start_s=start_s, end_s=end_s, confidence=round(float(own.mean()), 3)
-            )
+        Args:
+            steps: One for each operation, as `steps.parse_steps` gives them.
+            channel: The one to use, counted from 1. Default: all together.
+            progress: Hears the share of the file that has been read.
+            visit: Sees each operation's measurements.
+        """
+        operations: list[Operation] = []
 
-        segments = []
-        for first in range(0, len(states), _SEGMENT_FRAMES):
-            window = states[first : first + _SEGMENT_FRAMES]
-            # Events are shorter than a segment, so any event outranks idle.
-            state = int(np.bincount(window[window > 0], minlength=1).argmax())
-            segments.append(span(state, first, first + len(window)))
+        def add(signature: Signature) -> None:
+            step = steps[len(operations)] if steps and len(operations) < len(steps) else None
+            operations.append(describe_operation(signature, self.fingerprint, step))
+            visit(signature)
 
-        groups: list[list[Event]] = []
-        for state, run in groupby(range(len(states)), key=lambda frame: int(states[frame])):
-            frames = list(run)
-            if state and len(frames) > 2:
-                event = span(state, frames[0], frames[-1] + 1)
-                if not groups or event.start_s - groups[-1][-1].end_s > _LONGEST_PAUSE_S:
-                    groups.append([])
-                groups[-1].append(event)
-        condition = Condition(
-            verdict="unknown", findings=["This model has no healthy reference for the unit."]
-        )
-        operations = [
-            Operation(start_s=events[0].start_s, end_s=events[-1].end_s, events=events, condition=condition)
-            for events in groups
-            if len(events) >= 3
-        ]
-        return Classification(segments=segments, operations=operations, model=self.model)
+        heard = listening.listen(self.network, file, add, channel, progress)
+        recording = heard.recording
+        if steps is not None and len(steps) != len(operations):
+            message = f"The tap positions give {len(steps)} operations, but {len(operations)} were heard."
+            problem = RecordingProblem(code="positions", message=f"{message} Check the list.")
+            recording = recording.model_copy(update={"problems": [*recording.problems, problem]})
+            unknown = Condition(verdict="unknown", findings=["the tap positions do not match the operations"])
+            operations = [one.model_copy(update={"step": None, "condition": unknown}) for one in operations]
+        events = [event for operation in operations for event in operation.events]
+        segments = listening.segments(events, heard.idle, recording.duration_s)
+        return Classification(segments=segments, operations=operations, recording=recording, model=self.model)

@@ -1,43 +1,34 @@
-"""The states of a tap change, and the answer about a recording."""
+"""The states of a tap change, in the mechanism's order."""
 
+from dataclasses import dataclass
 from typing import Literal, get_args
-
-from trafolens.schema import ModelRef, Schema
 
 State = Literal[
     "idle", "motor_start", "geneva_drive", "selector_stop", "diverter_switch", "motor_stop", "braking"
 ]
 STATES: tuple[State, ...] = get_args(State)
+SEQUENCE = STATES[1:]
+# After a change of direction the selector need not move.
+SELECTOR_STATES: tuple[State, ...] = ("geneva_drive", "selector_stop")
+
+# The network's outputs: the states, an impact that is none of them, and whether an operation is under way.
+STRAY = len(STATES)
+UNDER_WAY = STRAY + 1
 
 
-class Event(Schema):
-    """A span of time in one state. `idle` includes the motor's steady running."""
+@dataclass(frozen=True)
+class Label:
+    """An event as a person or the simulator knows it."""
 
     state: State
     start_s: float
     end_s: float
-    confidence: float
 
 
-class Condition(Schema):
-    """How an operation compares with the unit's healthy ones."""
+def in_words(state: State) -> str:
+    """Spell a state as an engineer would.
 
-    verdict: Literal["normal", "abnormal", "unknown"]
-    findings: list[str]
-
-
-class Operation(Schema):
-    """One tap change."""
-
-    start_s: float
-    end_s: float
-    events: list[Event]
-    condition: Condition
-
-
-class Classification(Schema):
-    """What a recording holds."""
-
-    segments: list[Event]
-    operations: list[Operation]
-    model: ModelRef
+    >>> in_words("geneva_drive")
+    'Geneva drive'
+    """
+    return state.replace("_", " ").replace("geneva", "Geneva")

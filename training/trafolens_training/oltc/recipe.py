@@ -1,124 +1,123 @@
-"""The OLTC recipe: a dilated CNN over log-Mel frames, trained with noise mixed in."""
+"""The OLTC recipes: a site model from an upload, and the bundled model from simulated units."""
 
-import io
 from collections.abc import Sequence
-from pathlib import Path, PurePosixPath
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
-from torch import nn
-from torchaudio import functional, transforms
 
 from trafolens.errors import InputError
-from trafolens.files.archive import open_zip
-from trafolens.files.audio import read_audio
-from trafolens.oltc.features import BANDS, FRAME_S, RATE_HZ, log_mel
+from trafolens.oltc import fingerprint
+from trafolens.oltc.answer import Condition
+from trafolens.oltc.condition import judge
 from trafolens.oltc.kind import OltcParams
-from trafolens.oltc.simulator import simulate_operation
-from trafolens.oltc.states import STATES, Event
-from trafolens.schema import parse_json
-from trafolens_training.export import export_onnx
+from trafolens.oltc.predictor import OltcPredictor
+from trafolens.registry.bundle import read_bundle
+from trafolens.registry.folder import BUNDLED_DIR
+from trafolens.registry.gate import Comparison
+from trafolens.runtime import Network
+from trafolens_training.oltc import bundled
+from trafolens_training.oltc.checking import score_clips
+from trafolens_training.oltc.fitting import Material, draw_batch, fit
+from trafolens_training.oltc.healthy import Sample, cross_judged, fingerprint_of, healthy_samples
+from trafolens_training.oltc.network import StateNetwork, network_files
+from trafolens_training.oltc.tuning import Tuned, labelled_operations, operation_case, tune
+from trafolens_training.oltc.upload import Source, unpack_upload
 from trafolens_training.run import Progress, Run, Trained
 
-Sound = NDArray[np.float32]
-Recording = tuple[Sound, list[Event]]
-_CLIP_SAMPLES = 9 * RATE_HZ
+_BUNDLED_CREDIT = "Simulated tap changers, and public noise recordings that the bundled model's card credits."
+_COMPARED_OPERATIONS = 4
 
 
-class StateNetwork(nn.Module):
-    """Residual dilated convolutions, which see ten seconds around each frame."""
-
-    def __init__(self, width: int = 48) -> None:
-        super().__init__()
-        self.entry = nn.Conv1d(BANDS, width, 3, padding=1)
-        self.blocks = nn.ModuleList(nn.Conv1d(width, width, 3, padding=2**n, dilation=2**n) for n in range(8))
-        self.exit = nn.Conv1d(width, len(STATES), 1)
-
-    def logits(self, spectrogram: torch.Tensor) -> torch.Tensor:
-        hidden = self.entry(spectrogram).relu()
-        for block in self.blocks:
-            hidden = hidden + block(hidden).relu()
-        return torch.as_tensor(self.exit(hidden))
-
-    def forward(self, spectrogram: torch.Tensor) -> torch.Tensor:
-        return self.logits(spectrogram).softmax(1)
+def _share(conditions: Sequence[Condition], verdict: str) -> float:
+    return sum(condition.verdict == verdict for condition in conditions) / max(len(conditions), 1)
 
 
-def _example(
-    recording: Recording, noises: Sequence[Sound], rng: np.random.Generator
-) -> tuple[Sound, NDArray[np.int64]]:
-    sound, events = np.resize(recording[0], _CLIP_SAMPLES), recording[1]
-    sound[len(recording[0]) :] = 0
-    noise = noises[int(rng.integers(len(noises)))]
-    noise = np.resize(np.roll(noise, rng.integers(len(noise))), _CLIP_SAMPLES)
-    mixed = functional.add_noise(torch.tensor(sound), torch.tensor(noise), torch.tensor(rng.uniform(0, 40)))
-    spectrogram = log_mel(mixed.numpy())
-    labels = np.zeros(spectrogram.shape[1], dtype=np.int64)
-    for event in events:
-        labels[round(event.start_s / FRAME_S) : round(event.end_s / FRAME_S)] = STATES.index(event.state)
-    return spectrogram, labels
+def _against_active(
+    run: Run[OltcParams], sources: Sequence[Source], samples: Sequence[Sample], judged: Sequence[Condition]
+) -> tuple[list[str], Comparison | None]:
+    """Have the active version judge the new operations, so that a fault does not become the reference."""
+    if run.active is None:
+        return [], None
+    active, seen = OltcPredictor(run.active), set(run.active.manifest.case_hashes)
+    new = [one for one in healthy_samples(sources, active.network, run.progress) if one.case not in seen]
+    theirs = [judge(one.signature, active.fingerprint, one.step)[0] for one in new]
+    ours = [condition for one, condition in zip(samples, judged, strict=True) if one.case not in seen]
+    failed = []
+    if (abnormal := _share(theirs, "abnormal")) > 1 / 3:
+        failed.append(f"The active version finds {abnormal:.0%} of the new operations abnormal.")
+    measure, scores = (
+        "The share of healthy operations judged normal",
+        (_share(ours, "normal"), _share(theirs, "normal")),
+    )
+    return failed, Comparison(measure, *scores, True, len(ours), _COMPARED_OPERATIONS)
 
 
-def _fit(
-    recordings: list[Recording], noises: Sequence[Sound], params: OltcParams, progress: Progress
-) -> Trained:
-    rng, (held_out, *seen) = np.random.default_rng(params.seed), recordings
-    torch.manual_seed(params.seed)
-    examples = [_example(seen[index % len(seen)], noises, rng) for index in range(max(len(seen), 64))]
-    inputs, labels = (torch.from_numpy(np.stack(part)) for part in zip(*examples, strict=True))
-    network, masking = StateNetwork(), transforms.FrequencyMasking(12)
-    optimiser = torch.optim.AdamW(network.parameters(), lr=2e-3)
-    for step in range(params.steps):
-        progress(0.9 * step / params.steps, "training")
-        batch = torch.randint(len(inputs), (8,))
-        optimiser.zero_grad()
-        nn.functional.cross_entropy(network.logits(masking(inputs[batch])), labels[batch]).backward()
-        optimiser.step()
-    spectrogram, truth = _example(held_out, noises, rng)
-    right = network(torch.from_numpy(spectrogram)[None])[0].argmax(0).numpy() == truth
-    recall = float(right[truth > 0].mean())
+def _network(run: Run[OltcParams], sources: Sequence[Source]) -> Tuned:
+    if any(source.labels for source in sources):
+        return tune(sources, run.params, run.active, run.progress)
+    kept = run.active or read_bundle(BUNDLED_DIR / "oltc")
+    return Tuned({name: kept.files[name] for name in ("model.onnx", "weights.npy")}, {}, [], None)
+
+
+def _train_site(run: Run[OltcParams], sources: Sequence[Source]) -> Trained:
+    tuned, change_over = _network(run, sources), run.params.change_over_positions
+    run.progress(0.9, "learning the healthy fingerprint")
+    samples = healthy_samples(sources, Network(tuned.files["model.onnx"]), run.progress)
+    judged = cross_judged(samples, change_over)
+    odd = {
+        one.name: own.findings for one, own in zip(samples, judged, strict=True) if own.verdict == "abnormal"
+    }
+    learned = fingerprint_of([one for one in samples if one.name not in odd], change_over)
+    if not learned.references and not tuned.metrics:
+        raise InputError(
+            f"{len(samples)} operations were heard, and a fingerprint needs {fingerprint.LEAST_OPERATIONS} "
+            "alike. Add recordings, or label them so that the model learns the unit.",
+            "dataset",
+        )
+    failed, comparison = _against_active(run, sources, samples, judged)
+    if len(odd) > len(samples) / 3:
+        failed.append(
+            f"{len(odd)} of {len(samples)} operations differ from the rest. Are all healthy, and of one unit?"
+        )
+    cases = [operation_case(s.digest(), n) for s in sources for n in range(len(labelled_operations(s)))]
+    inherited = run.active.manifest.case_hashes if run.active and not tuned.metrics else []
     return Trained(
-        files={
-            "model.onnx": export_onnx(network, {"log_mel": inputs[:2]}, ["probabilities"], free_axes=(0, 2))
+        files=tuned.files | {fingerprint.FILE_NAME: learned.model_dump_json().encode()},
+        metrics=tuned.metrics
+        | {
+            "healthy_references": {reference.name: reference.operations for reference in learned.references},
+            "left_out_as_unlike_the_rest": odd,
         },
-        metrics={"held_out_event_frame_recall": recall},
-        data_credit="The uploaded recordings.",
-        failed_checks=[] if recall >= 0.5 else [f"It finds {recall:.0%} of the held-out event frames."],
+        data_credit=f"The uploaded recordings, on top of: {_BUNDLED_CREDIT}",
+        case_hashes=[*cases, *inherited, *(one.case for one in samples)],
+        failed_checks=tuned.failed_checks + failed,
+        comparison=tuned.comparison or comparison,
     )
 
 
-def _read_labels(text: str) -> list[Event]:
-    rows = [line.split("\t") for line in text.splitlines() if line.strip()]
-    fields = [
-        {"start_s": float(start), "end_s": float(end), "state": state.strip()} for start, end, state in rows
-    ]
-    return [parse_json(Event, event | {"confidence": 1.0}, "dataset") for event in fields]
-
-
 def train(run: Run[OltcParams]) -> Trained:
-    """Train on a zip of recordings, each with Audacity labels of the same stem."""
-    recordings = []
-    with run.dataset_file.open("rb") as file, open_zip(file) as archive:
-        for name in sorted(archive.namelist()):
-            labels = str(PurePosixPath(name).with_suffix(".txt"))
-            if labels != name and labels in archive.namelist():
-                sound = read_audio(io.BytesIO(archive.read(name)), RATE_HZ)
-                recordings.append((sound, _read_labels(archive.read(labels).decode("utf-8-sig"))))
-    if len(recordings) < 2:
-        raise InputError(
-            "It needs two or more recordings, each with a label file of the same stem.", "dataset"
-        )
-    hiss = np.random.default_rng(run.params.seed).standard_normal(_CLIP_SAMPLES, dtype=np.float32)
-    return _fit(recordings, [hiss], run.params, run.progress)
+    """Learn one unit: its events from labelled recordings, if any, and its healthy fingerprint from all."""
+    with TemporaryDirectory() as folder:
+        run.progress(0, "unpacking")
+        return _train_site(run, unpack_upload(run.dataset_file, Path(folder)))
 
 
 def train_bundled(data_dir: Path, progress: Progress) -> Trained:
-    """Train the bundled model on simulated units, mixed with real noise."""
-    rng, noises = np.random.default_rng(0), []
-    for path in sorted((data_dir / "oltc" / "noise").glob("*.flac")):
-        if not path.name.startswith("impulse"):
-            noises.append(read_audio(io.BytesIO(path.read_bytes()), RATE_HZ))
-    trained = _fit([simulate_operation(rng) for _ in range(300)], noises, OltcParams(steps=1500), progress)
-    credit = "Simulated tap changers, and public noise recordings that the model card credits."
-    return Trained(trained.files, trained.metrics, credit, failed_checks=trained.failed_checks)
+    """Train the bundled model on simulated units, and score it on others."""
+    rng = np.random.default_rng(0)
+    torch.manual_seed(0)
+    everything = bundled.bundled_material(data_dir, rng, lambda share: progress(0.1 * share, "simulating"))
+    held_out, noises = everything.clips[: bundled.HELD_OUT_UNITS], everything.noises
+    material, network = Material(everything.clips[bundled.HELD_OUT_UNITS :], noises), StateNetwork()
+    fit(network, material, bundled.STEPS, 4e-3, rng, lambda share: progress(0.1 + 0.88 * share, "training"))
+    files = network_files(network, draw_batch(material, rng)[0])
+    model = Network(files["model.onnx"])
+    metrics = {
+        f"simulated_event_f1_at_{snr_db}_db": round(score_clips(model, held_out, noises, snr_db).event_f1, 4)
+        for snr_db in (30, 10, 0)
+    }
+    quiet = metrics["simulated_event_f1_at_30_db"]
+    failed = [f"Its event F1 on simulated units is {quiet:.2f}."] if quiet < 0.85 else []
+    return Trained(files, metrics, _BUNDLED_CREDIT, failed_checks=failed)

@@ -1,0 +1,169 @@
+"""What is measured on one operation, before any comparison."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from trafolens.oltc import transfer
+from trafolens.oltc.answer import Event
+from trafolens.oltc.decoding import Candidate, Decoded
+from trafolens.oltc.features import BANDS, FRAME_S, Floats, frame_at
+from trafolens.oltc.states import STATES, State
+from trafolens.oltc.windows import Window
+
+# The sound that is kept around an operation, to know its background and to draw it.
+MARGIN_S = 3.0
+# The frames over which impacts are compared.
+_IMPACT_FRAMES = 3
+
+
+@dataclass(frozen=True)
+class Sound:
+    """A part's mean power per band with the noise taken off, and that noise."""
+
+    power: Floats
+    noise: Floats
+
+
+@dataclass(frozen=True)
+class Stray:
+    """An impact that is none of the events. `strength_db` is its mean rise over the running motor."""
+
+    time_s: float
+    confidence: float
+    strength_db: float
+
+
+@dataclass(frozen=True)
+class Signature:
+    """One operation as it was heard. Times count from the recording's start.
+
+    Attributes:
+        events: Those that came in their turn.
+        sounds: Each event's sound, and under `idle` the running motor's.
+        strengths_db: Each event's rise over the running motor.
+        outside_db: The strongest rise in the sound before and after the operation.
+        power: Mel power from `power_start_s` on, with up to MARGIN_S on each side.
+        diverter_envelope: As `transfer.fine_envelope` gives it.
+        recorded_s: The span of sound that was at hand.
+    """
+
+    events: dict[State, Event]
+    out_of_turn: list[Event]
+    strays: list[Stray]
+    sounds: dict[State, Sound]
+    strengths_db: dict[State, float]
+    outside_db: float
+    power: Floats
+    power_start_s: float
+    diverter_envelope: Floats | None
+    impacts: list[transfer.Impact]
+    recorded_s: tuple[float, float]
+    clipped: bool
+    damaged: bool
+
+    @property
+    def start_s(self) -> float:
+        return min(event.start_s for event in self.events.values())
+
+    @property
+    def end_s(self) -> float:
+        return max(event.end_s for event in self.events.values())
+
+    def noise_near(self, time_s: float) -> Floats:
+        """Return the power per band that an event at this time has to stand out from."""
+        return _steady(self.power, frame_at(time_s - self.power_start_s))
+
+
+def _steady(power: Floats, frame: int) -> Floats:
+    middle = min(frame, len(power) - 1)
+    nearby = np.sort(power[max(middle - 30, 0) : middle + 60], axis=0)
+    return np.asarray(nearby[len(nearby) // 2])
+
+
+def _motor(power: Floats, running: Floats, outside: Floats) -> Sound:
+    """Measure the motor by the quieter half of the run in each band, since passing noise only adds."""
+    noise = _blocks(outside).max(axis=0) if len(outside) >= 20 else power.mean(axis=0)
+    if len(running) < 80:
+        return Sound(np.zeros(BANDS, dtype=np.float32), noise)
+    level = np.sort(_blocks(running), axis=0)[len(running) // 80]
+    return Sound(
+        np.maximum(level - np.median(_blocks(outside), axis=0), 0) if len(outside) >= 20 else level, noise
+    )
+
+
+def _blocks(power: Floats) -> Floats:
+    return np.asarray(power[: len(power) // 20 * 20].reshape(-1, 20, BANDS).mean(axis=1))
+
+
+def _rises_db(power: Floats, running: Floats) -> Floats:
+    """Return for each frame how far the next 30 ms jump, averaged over the bands, on the motor's scale."""
+    padded = np.pad(power, ((2 * _IMPACT_FRAMES, _IMPACT_FRAMES), (0, 0)), mode="edge")
+    count = len(padded) - _IMPACT_FRAMES + 1
+    means = np.mean([padded[shift : shift + count] for shift in range(_IMPACT_FRAMES)], axis=0)
+    after, before = means[2 * _IMPACT_FRAMES :][: len(power)], means[: len(power)]
+    return np.asarray(10 * np.log10(1 + np.maximum(after - 2 * before, 0) / running).mean(axis=1))
+
+
+def measure(decoded: Decoded, window: Window, window_power: Floats) -> Signature:
+    """Measure a decoded operation on its window's sound."""
+    chain = decoded.in_turn
+    first = frame_at(chain[0].start_s - MARGIN_S)
+    power = window_power[first : frame_at(chain[-1].end_s + MARGIN_S)]
+    power = power + np.float32(1e-10) * power.max()
+
+    def frames(start_s: float, end_s: float) -> slice:
+        return slice(max(frame_at(start_s) - first, 0), max(frame_at(end_s) - first, 0))
+
+    def event_of(found: Candidate) -> Event:
+        start_s, end_s = (round(window.start_s + time_s, 3) for time_s in (found.start_s, found.end_s))
+        confidence = round(found.confidence, 3)
+        return Event(state=STATES[found.output], start_s=start_s, end_s=end_s, confidence=confidence)
+
+    by_state = {STATES[found.output]: found for found in chain}
+    is_running, is_outside = np.zeros(len(power), dtype=bool), np.ones(len(power), dtype=bool)
+    is_running[frames(chain[0].end_s + 0.3, by_state.get("motor_stop", chain[-1]).start_s)] = True
+    for found in chain:
+        is_running[frames(found.start_s - 0.03, found.end_s + 0.12)] = False
+    is_outside[frames(chain[0].start_s - 0.05, chain[-1].end_s + 0.3)] = False
+
+    sounds: dict[State, Sound] = {"idle": _motor(power, power[is_running], power[is_outside])}
+    for state, found in by_state.items():
+        span = frames(found.start_s - FRAME_S, found.end_s)
+        noise = _steady(power, span.start)
+        # Energy over a fixed 0.1 s, so that the label's length does not matter.
+        energy = np.maximum((power[span] - noise).sum(axis=0), 0)
+        sounds[state] = Sound(energy / 10, noise)
+
+    during = np.sort(power[frames(chain[0].start_s, chain[-1].end_s)][::3], axis=0)
+    rises_db = _rises_db(power, during[len(during) // 2])
+
+    def strength_db(found: Candidate) -> float:
+        return float(rises_db[frames(found.start_s - 0.02, found.end_s)].max())
+
+    envelope, impacts = None, []
+    if diverter := by_state.get("diverter_switch"):
+        following_s = [found.start_s for found in chain if found.start_s > diverter.start_s]
+        until_ms = 1000 * (min(following_s, default=np.inf) - diverter.start_s) - 15
+        envelope = transfer.fine_envelope(window.samples, diverter.start_s)
+        impacts = transfer.find_impacts(envelope, until_ms)
+
+    start_s, end_s = window.start_s + chain[0].start_s, window.start_s + chain[-1].end_s
+    return Signature(
+        events={state: event_of(found) for state, found in by_state.items()},
+        out_of_turn=[event_of(found) for found in decoded.out_of_turn],
+        strays=[
+            Stray(window.start_s + found.start_s, found.confidence, strength_db(found))
+            for found in decoded.strays
+        ],
+        sounds=sounds,
+        strengths_db={state: strength_db(found) for state, found in by_state.items()},
+        outside_db=float(rises_db[is_outside].max(initial=0)),
+        power=power,
+        power_start_s=window.start_s + first * FRAME_S,
+        diverter_envelope=envelope,
+        impacts=impacts,
+        recorded_s=(window.start_s, window.end_s),
+        clipped=any(low < end_s and high > start_s for low, high in window.clipped_s),
+        damaged=any(low < end_s + 1 and high > start_s - 1 for low, high in window.damaged_s),
+    )
