@@ -1,40 +1,150 @@
 """Routes of the inrush service."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
-from fastapi import Body, Depends
+from fastapi import Body, Depends, Query, Response
 
-from trafolens.inrush.circuit import circuit_of
-from trafolens.inrush.kind import KIND
+from trafolens.files.comtrade import RECORD_BYTES, read_record
+from trafolens.inrush import energisation, hysteresis_kind, kind
+from trafolens.inrush.answers import Advice, Simulation
+from trafolens.inrush.hysteresis_kind import FittedCore, HysteresisPredictor
+from trafolens.inrush.opening import Opening, SimulatedRemanence
 from trafolens.inrush.predictor import InrushPredictor
-from trafolens.inrush.requests import Advice, AdviceRequest, Energisation, Peaks
-from trafolens.inrush.simulator import phase_peaks_pu
-from trafolens_services.http.context import predictor_of
-from trafolens_services.http.routing import new_router
+from trafolens.inrush.remanence import (
+    RecordedAdvice,
+    RecordedRemanence,
+    advise_from,
+    remanence_of,
+    simulated_record,
+)
+from trafolens.inrush.requests import AdviceRequest, Energisation, Installation
+from trafolens.schema import parse_json
+from trafolens_services.http.bodies import Upload, file_body
+from trafolens_services.http.context import AppContext, predictor_of
+from trafolens_services.http.routing import body_limit, new_router
 from trafolens_services.http.service import Service
 
 router = new_router("/v1/inrush", "inrush")
-Predictor = Annotated[InrushPredictor, Depends(predictor_of(KIND))]
+Predictor = Annotated[InrushPredictor, Depends(predictor_of(kind.KIND))]
+Steel = Annotated[HysteresisPredictor, Depends(predictor_of(hysteresis_kind.KIND))]
 
-_UNIT = {"transformer": "reference", "residual_flux_pu": [0.6, -0.4, -0.2]}
+_REFERENCE = {"transformer": "reference", "residual_flux_pu": [0.6, -0.4, -0.2]}
+_NAMEPLATE = {
+    "transformer": {
+        "rated_mva": 40,
+        "rated_kv": 110,
+        "vector_group": "YNd11",
+        "impedance_percent": 12,
+        "no_load_current_percent": 0.15,
+        "fault_level_mva": 3000,
+        "frequency_hz": 50,
+    },
+    "residual_flux_pu": [0.6, -0.4, -0.2],
+    "breaker": {"operation": "independent", "scatter_ms": 0.3, "rdds_kv_per_ms": 60, "closing_time_ms": 55},
+}
+_ADVICE_EXAMPLES: Any = {
+    "reference": {"summary": "The reference unit, with a gang breaker", "value": _REFERENCE},
+    "nameplate": {"summary": "A nameplate, with independent poles and prestrike", "value": _NAMEPLATE},
+    "unknown": {"summary": "Unknown flux", "value": _REFERENCE | {"residual_flux_pu": None}},
+}
+Question = Annotated[AdviceRequest, Body(openapi_examples=_ADVICE_EXAMPLES)]
+_PNG: dict[str, Any] = {
+    "response_class": Response,
+    "responses": {200: {"content": {"image/png": {"schema": {"type": "string", "format": "binary"}}}}},
+}
+
+_RECORD = file_body(required=False) | body_limit(RECORD_BYTES)
+
+
+def _remanence(
+    upload: Upload,
+    context: AppContext,
+    channels: Annotated[
+        str | None,
+        Query(max_length=400, description="The voltages of a, b and c, by name or number, such as 5,6,7."),
+    ] = None,
+    simulated_example: Annotated[
+        bool,
+        Query(
+            description="Without a file, use a simulated record, to try the route.",
+            openapi_examples={"simulated": {"value": True}},
+        ),
+    ] = False,
+) -> RecordedRemanence:
+    if simulated_example and not upload.size_bytes:
+        return remanence_of(simulated_record(context.models(hysteresis_kind.KIND).get().fit.core), channels)
+    return remanence_of(read_record(upload.read(RECORD_BYTES)), channels)
+
+
+Remanence = Annotated[RecordedRemanence, Depends(_remanence)]
 
 
 @router.post("/simulate")
-def simulate(closing: Annotated[Energisation, Body(examples=[_UNIT | {"closing_angle_deg": 90}])]) -> Peaks:
-    """Simulate one closing."""
-    peaks_pu = phase_peaks_pu(
-        circuit_of(closing.transformer),
-        closing.residual_flux_pu,
-        closing.closing_angle_deg,
-        closing.pole_delay_deg,
-    )[0].tolist()
-    return Peaks(peak_current_pu=max(peaks_pu), phase_peak_pu=peaks_pu)
+def simulate_closing(
+    closing: Annotated[Energisation, Body(examples=[_REFERENCE | {"closing_angle_deg": 90}])],
+) -> Simulation:
+    """Simulate one closing: peaks, second harmonic and, if asked for, waveforms."""
+    return energisation.simulate(closing)
 
 
 @router.post("/recommend")
-def recommend(request: Annotated[AdviceRequest, Body(examples=[_UNIT])], predictor: Predictor) -> Advice:
-    """Recommend a closing angle."""
+def recommend_closing(request: Question, predictor: Predictor) -> Advice:
+    """Recommend when to close, and give the peak current to expect."""
     return predictor.recommend(request)
 
 
-SERVICE = Service("inrush", "Choose closing angles against inrush.", router, kinds=[KIND])
+@router.post("/recommend/plot", **_PNG)
+def plot_closing_advice(request: Question, predictor: Predictor) -> Response:
+    """Draw a recommendation's peak against angle."""
+    from trafolens.inrush.plots import curve_png
+
+    return Response(curve_png(predictor.recommend(request)), media_type="image/png")
+
+
+@router.post("/remanence", openapi_extra=_RECORD)
+def read_remanence(remanence: Remanence) -> RecordedRemanence:
+    """Give the fluxes that a recorded opening left. Send a COMTRADE .cff, or a zip of a .cfg and its .dat."""
+    return remanence
+
+
+@router.post("/recommend/record", openapi_extra=_RECORD)
+def recommend_closing_from_record(
+    installation: Annotated[
+        str,
+        Query(
+            max_length=4000,
+            description="As JSON: the `transformer`, `breaker` and `measurement` of /recommend.",
+            openapi_examples={"reference": {"value": '{"transformer": "reference"}'}},
+        ),
+    ],
+    remanence: Remanence,
+    predictor: Predictor,
+) -> RecordedAdvice:
+    """Recommend when to close, from the COMTRADE record of the last opening and its uncertainty."""
+    return advise_from(remanence, parse_json(Installation, installation.encode(), "installation"), predictor)
+
+
+@router.post("/deenergise")
+def simulate_opening(
+    opening: Annotated[Opening, Body(examples=[{"transformer": "reference", "opening_angle_deg": 150}])],
+    steel: Steel,
+) -> SimulatedRemanence:
+    """Simulate the fluxes that an opening leaves, in the steel of a `hysteresis` model."""
+    return steel.deenergise(opening)
+
+
+@router.get("/hysteresis")
+def get_hysteresis_fit(steel: Steel) -> FittedCore:
+    """Give a `hysteresis` model's parameters and errors."""
+    return steel.fit
+
+
+@router.get("/hysteresis/plot", **_PNG)
+def plot_hysteresis_fit(steel: Steel) -> Response:
+    """Draw a `hysteresis` model over the loops that it was fitted to."""
+    return Response(steel.plot_png, media_type="image/png")
+
+
+SERVICE = Service(
+    "inrush", "Choose closing angles against inrush.", router, kinds=[kind.KIND, hysteresis_kind.KIND]
+)

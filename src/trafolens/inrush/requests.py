@@ -1,55 +1,48 @@
-"""What users ask about an energisation, and what they get."""
+"""What users ask about an energisation."""
 
-from typing import Annotated, Self
+from typing import Annotated
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
-from trafolens.errors import InputError
-from trafolens.inrush.circuit import Transformer, circuit_of
-from trafolens.schema import ModelRef, Schema
+from trafolens.inrush import limits
+from trafolens.inrush.breaker import Breaker
+from trafolens.inrush.fluxes import Fluxes, Measurement
+from trafolens.inrush.unit import Transformer
+from trafolens.schema import Schema
 
-Fluxes = Annotated[list[Annotated[float, Field(ge=-1, le=1)]], Field(min_length=3, max_length=3)]
-Delays = Annotated[list[Annotated[float, Field(ge=0, le=3600)]], Field(min_length=3, max_length=3)]
+AngleDeg = Annotated[
+    float, Field(ge=0, le=360, description="Of phase a's source voltage, from its rising zero crossing.")
+]
+FluxErrorPu = Annotated[float, Field(ge=0, le=1)]
+_DelayDeg = Annotated[float, Field(ge=0, le=limits.POLE_DELAY_DEG)]
 
 
 class Energisation(Schema):
     """One closing."""
 
     transformer: Transformer
-    residual_flux_pu: Fluxes
-    closing_angle_deg: float = Field(ge=0, le=360)
-    pole_delay_deg: Delays = Field(default=[0, 0, 0])
-
-    @model_validator(mode="after")
-    def _delta_closes_at_once(self) -> Self:
-        if circuit_of(self.transformer).connection == "D" and any(self.pole_delay_deg):
-            raise InputError("A delta is modelled with all poles closing at once.", "pole_delay_deg")
-        return self
+    residual_flux_pu: Fluxes = Field(description="Of the energised windings: a, b, c, or ab, bc, ca.")
+    closing_angle_deg: AngleDeg
+    pole_delay_deg: list[_DelayDeg] = Field(default=[0, 0, 0], min_length=3, max_length=3)
+    cycles: int = Field(default=5, ge=2, le=limits.SIMULATED_CYCLES, description="After the last pole.")
+    waveform: bool = Field(default=False, description="Also return the currents and fluxes over time.")
 
 
-class Peaks(Schema):
-    """The largest line currents within five cycles."""
-
-    peak_current_pu: float
-    phase_peak_pu: list[float]
-
-
-class AdviceRequest(Schema):
-    """A unit that is about to be energised by a gang breaker."""
+class Installation(Schema):
+    """A unit, its breaker, and how its fluxes are measured."""
 
     transformer: Transformer
-    residual_flux_pu: Fluxes
-    flux_error_pu: float = Field(default=0.1, ge=0, le=1, description="One standard deviation.")
+    breaker: Breaker = Breaker()
+    measurement: Measurement = Measurement()
 
 
-class Advice(Schema):
-    """When to close, and what to expect."""
+class AdviceRequest(Installation):
+    """A unit that is about to be energised."""
 
-    closing_angle_deg: float
-    pole_delay_deg: list[float]
-    peak_current_pu: float
-    peak_current_p95_pu: float
-    below_rated: bool
-    policy_angle_deg: float | None
-    flux_error_pu: float
-    model: ModelRef
+    residual_flux_pu: Fluxes | None = Field(description="Null if they are unknown.")
+    flux_error_pu: FluxErrorPu | None = Field(
+        default=None, description="One standard deviation, of each phase. Default: 0.1."
+    )
+    opening_angle_deg: AngleDeg | None = Field(
+        default=None, description="Of the last opening. Only a policy that was trained to see it uses it."
+    )

@@ -1,112 +1,118 @@
-"""Energising a three-phase transformer with a two-slope core.
+"""Energising a three-phase transformer whose limbs have two slopes and a remanent flux.
 
-The states are psi_k = X i_k + flux_k for each phase, and one for the zero sequence. They are not stiff, so a
-fixed step will do; fluxes and currents follow from them by one monotone, piecewise-linear equation.
+Phase a's source voltage is v sin(angle), so its steady flux is -v cos(angle). An *instant* is the value of
+that angle at which a pole starts to conduct. There is no hysteresis, core loss, capacitance or load.
 """
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from trafolens.inrush.circuit import Circuit
-
-Array = NDArray[np.float64]
-_CONNECTIONS = {"YN": 0, "YNd": 1, "YN3limb": 1, "D": 2}
+from trafolens.inrush import limits
+from trafolens.inrush.circuit import Array, Circuit
+from trafolens.inrush.kernel import TRACE_COLUMNS, Equations, integrate
 
 
-@njit(cache=True, nogil=True)
-def _core(drive: float, weight: float, x: float, residual: float, unit: Array) -> tuple[float, float, float]:
-    """Solve weight * flux + x * current(flux) = drive. Return flux, current and d(flux)/d(drive)."""
-    x_m, knee, x_sat = unit[5], unit[6], unit[7]
-    slope = weight + x / x_m
-    flux = (drive + x * residual / x_m) / slope
-    if abs(flux) > knee:
-        edge = math.copysign(knee, flux)
-        flux = edge + (flux - edge) * slope / (slope + x / x_sat)
-        return flux, (flux - residual) / x_m + (flux - edge) / x_sat, 1 / (slope + x / x_sat)
-    return flux, (flux - residual) / x_m, 1 / slope
+@dataclass(frozen=True)
+class Effort:
+    """How long to simulate after the last pole, and how much of a crest may be lost between two steps."""
+
+    cycles: float
+    tolerance_pu: float
 
 
-@njit(cache=True, nogil=True)
-def _rates(
-    psi: Array, angle: float, closed: Array, residual: Array, kind: int, unit: Array, rate: Array, line: Array
-) -> None:
-    """Fill in the states' rates and the line currents. `line[3]` carries the zero-sequence current along."""
-    v, r_s, x_s, r_1, x = unit[0], unit[1], unit[2], unit[3], unit[2] + unit[4]
-    z, low, high = line[3], -1e3, 1e3
-    for _ in range(80):
-        excess, slope = (-psi[3] - unit[9] * z, -unit[9]) if kind == 1 else (-z, -1.0)
-        for k in range(3):
-            weight = closed[k]
-            flux, current, gain = _core(
-                weight * psi[k] + (x_s if kind == 2 else -x) * z, weight, x, residual[k], unit
-            )
-            line[k] = current
-            excess += (flux if kind == 1 else current) / 3
-            slope += (-x * gain if kind == 1 else x_s * (1 - gain) / x) / 3
-            if not weight:
-                psi[k] = flux
-        if kind == 0 or abs(excess) < 1e-11:
-            break
-        low, high = (z, high) if excess > 0 else (low, z)
-        z -= excess / slope
-        z = z if low < z < high else (low + high) / 2
-    line[3], rate[3] = z, unit[8] * z
-    for k in range(3):
-        if kind == 2:
-            rate[k] = v * math.sin(angle + math.pi / 6 - k * math.tau / 3) - (r_1 + r_s) * line[k] + r_s * z
-        else:
-            line[k] += z
-            rate[k] = closed[k] * (v * math.sin(angle - k * math.tau / 3) - (r_1 + r_s) * line[k])
-    if kind == 2:
-        a, b, c = line[0] / math.sqrt(3), line[1] / math.sqrt(3), line[2] / math.sqrt(3)
-        line[0], line[1], line[2] = a - c, b - a, c - b
+FINE = Effort(cycles=5, tolerance_pu=0.0004)
+# Offsets only decay, so the first cycle holds the peak.
+FIRST_CYCLE = Effort(cycles=1.1, tolerance_pu=0.0004)
+QUICK = Effort(cycles=1.1, tolerance_pu=0.008)
 
 
-@njit(cache=True, nogil=True)
-def _peaks(kind: int, unit: Array, residuals: Array, angles: Array, delays: Array, cycles: float) -> Array:
-    peaks = np.zeros((len(angles), 3))
-    psi, middle, rate, line, closed = np.empty(4), np.empty(4), np.empty(4), np.zeros(4), np.empty(3)
-    for case in range(len(angles)):
-        residual, tau, end = residuals[case], 0.0, delays[case].max() + cycles * math.tau
-        psi[:3], psi[3], line[3] = residual, residual.mean(), 0.0
-        closed[:] = 0.0
-        while tau < end:
-            if kind != 2 and closed.min() == 0:
-                # An open pole's state follows its induced flux, up to the instant when it closes.
-                _rates(psi, angles[case] + tau, closed, residual, kind, unit, rate, line)
-            step = math.tau / 200
-            for k in range(3):
-                closed[k] = delays[case, k] <= tau + 1e-12
-                if not closed[k]:
-                    step = min(step, delays[case, k] - tau)
-            _rates(psi, angles[case] + tau, closed, residual, kind, unit, rate, line)
-            for k in range(3):
-                peaks[case, k] = max(peaks[case, k], abs(line[k]))
-            for k in range(4):
-                middle[k] = psi[k] + step / 2 * rate[k]
-            _rates(middle, angles[case] + tau + step / 2, closed, residual, kind, unit, rate, line)
-            for k in range(4):
-                psi[k] += step * rate[k]
-            tau += step
-    return peaks
+@dataclass(frozen=True)
+class Waveforms:
+    """One energisation, sampled evenly from the first pole on. Each array has a row a phase."""
+
+    angle_deg: Array
+    current_pu: Array
+    flux_pu: Array
+    peak_pu: Array
+
+
+def _equations(circuit: Circuit) -> Equations:
+    x, r = circuit.source_x_pu + circuit.winding_x_pu, circuit.source_r_pu + circuit.winding_r_pu
+    core = (circuit.magnetising_x_pu, circuit.knee_flux_pu, circuit.saturated_x_pu)
+    if circuit.connection == "D":
+        # z is the current around the delta, reversed: it passes the windings but not the source.
+        source = (max(circuit.source_x_pu, 1e-9), circuit.source_r_pu)
+        values = (x, r, *source, circuit.winding_x_pu, circuit.winding_r_pu, *core, 3**-0.5, -(3**-0.5), 0)
+    elif circuit.coupled:
+        values = (x, r, x, r, circuit.zero_sequence_x_pu, circuit.zero_sequence_r_pu, *core, 1, 0, 1)
+    else:
+        values = (x, r, x, r, 1e12, 0, *core, 1, 0, 1)
+    return Equations(*map(float, values))
+
+
+def _longest_step_rad(circuit: Circuit, eq: Equations, tolerance_pu: float) -> float:
+    # A crest of amplitude A loses A h²/8 between samples, and the resistive drop errs in step with R/X.
+    x = eq.x + eq.x_sat
+    damping = max(eq.r / x, (eq.r_mutual + eq.r_zero) / (eq.x_mutual + eq.x_zero + eq.x_sat / 3))
+    step_rad = math.sqrt(8 * tolerance_pu * x / circuit.voltage_pu / (1 + 8 * damping))
+    return min(max(step_rad, math.tau / limits.STEPS_PER_CYCLE), 0.2)
+
+
+def _run(
+    circuit: Circuit, flux_pu: ArrayLike, instants_deg: ArrayLike, effort: Effort, traced: bool
+) -> tuple[Array, Array]:
+    eq, lag_rad = _equations(circuit), np.radians(circuit.winding_lag_deg)
+    steady = -circuit.voltage_pu * np.array([np.cos(lag_rad), np.sin(lag_rad)]).T.copy()
+    peaks_pu = np.empty(np.broadcast_shapes(np.shape(flux_pu), np.shape(instants_deg), (3,)))
+    # Fresh arrays have one type for the compiler, whatever came in.
+    fluxes_pu, instants_rad = np.empty_like(peaks_pu), np.empty_like(peaks_pu)
+    fluxes_pu[...], instants_rad[...] = flux_pu, np.radians(instants_deg)
+    tail_rad, step_rad = math.tau * effort.cycles, _longest_step_rad(circuit, eq, effort.tolerance_pu)
+    trace = np.empty((int((np.ptp(instants_rad) + tail_rad) / step_rad) + 4 if traced else 0, TRACE_COLUMNS))
+    cases = (fluxes_pu.reshape(-1, 3), instants_rad.reshape(-1, 3))
+    rows = integrate(eq, steady, *cases, tail_rad, step_rad, peaks_pu.reshape(-1, 3), trace)
+    return peaks_pu, trace[:rows]
 
 
 def phase_peaks_pu(
-    circuit: Circuit,
-    flux_pu: ArrayLike,
-    angle_deg: ArrayLike,
-    delay_deg: ArrayLike = (0, 0, 0),
-    cycles: float = 5,
+    circuit: Circuit, flux_pu: ArrayLike, instants_deg: ArrayLike, effort: Effort = FINE
 ) -> Array:
-    """Return each case's three peak line currents. Fluxes, angles and delays broadcast over the cases."""
-    fluxes, angles, delays = np.broadcast_arrays(
-        np.atleast_2d(flux_pu),
-        np.radians(np.reshape(angle_deg, (-1, 1))),
-        np.radians(np.atleast_2d(delay_deg)),
-    )
-    unit = np.array([value for name, value in circuit if name.endswith("_pu")], dtype=np.float64)
-    arrays = [np.array(array, dtype=np.float64, order="C") for array in (fluxes, angles[:, 0], delays)]
-    return _peaks(_CONNECTIONS[circuit.connection], unit, arrays[0], arrays[1], arrays[2], float(cycles))
+    """Return the three peak line currents of each case. A delta's three instants must be equal.
+
+    Args:
+        flux_pu: Remanent fluxes. The last axis is the phase; the others broadcast with the instants'.
+
+    Example:
+        >>> from trafolens.inrush.circuit import REFERENCE
+        >>> phase_peaks_pu(REFERENCE, [0.8, -0.4, -0.4], [[0], [180]])[:, 0].round(2)
+        array([4.35, 0.  ])
+    """
+    return _run(circuit, flux_pu, instants_deg, effort, traced=False)[0]
+
+
+def peaks_pu(circuit: Circuit, flux_pu: ArrayLike, instants_deg: ArrayLike, effort: Effort = FINE) -> Array:
+    """Return the largest line current of each case."""
+    phases_pu = phase_peaks_pu(circuit, flux_pu, instants_deg, effort)
+    return np.maximum(np.maximum(phases_pu[..., 0], phases_pu[..., 1]), phases_pu[..., 2])
+
+
+def waveforms(
+    circuit: Circuit, flux_pu: ArrayLike, instants_deg: ArrayLike, cycles: int, samples_per_cycle: int = 200
+) -> Waveforms:
+    """Return one case's currents and fluxes, until `cycles` after its last pole."""
+    peak_pu, trace = _run(circuit, flux_pu, instants_deg, Effort(cycles, FINE.tolerance_pu / 4), traced=True)
+    first_deg = float(np.min(np.asarray(instants_deg)))
+    trace = np.vstack([[math.radians(first_deg), 0, 0, 0, *np.asarray(flux_pu)], trace])
+    steps_deg, spacing_deg = np.degrees(trace[:, 0]), 360 / samples_per_cycle
+    angle_deg = first_deg + spacing_deg * np.arange(int((steps_deg[-1] - first_deg) / spacing_deg + 1e-6) + 1)
+    columns = np.array([np.interp(angle_deg, steps_deg, column) for column in trace.T[1:]])
+    return Waveforms(angle_deg, columns[:3], columns[3:], peak_pu)
+
+
+def second_harmonic_ratios(current_pu: Array) -> tuple[Array, Array]:
+    """Return the second harmonic over the fundamental, and that fundamental, of whole cycles (last axis)."""
+    amplitudes = 2 * np.abs(np.fft.rfft(current_pu)) / current_pu.shape[-1]
+    return amplitudes[..., 2] / np.maximum(amplitudes[..., 1], 1e-12), amplitudes[..., 1]

@@ -1,61 +1,68 @@
-"""The inrush recipe: PPO on the simulator."""
+"""The inrush recipe: reinforcement learning on the simulator, for one unit and breaker."""
 
 from pathlib import Path
 
 import numpy as np
 import torch
-from stable_baselines3 import PPO
-from stable_baselines3.common.vec_env import DummyVecEnv
 
-from trafolens.inrush.circuit import circuit_of
 from trafolens.inrush.kind import KIND, InrushParams
-from trafolens.inrush.predictor import action_angle_deg
-from trafolens.inrush.simulator import phase_peaks_pu
+from trafolens.inrush.policy import SCOPE_FILE, Policy
 from trafolens.registry.gate import Comparison
 from trafolens_training.export import export_onnx
-from trafolens_training.inrush.environment import ClosingEnvironment, random_flux_pu
+from trafolens_training.inrush.agents import learn
+from trafolens_training.inrush.task import ClosingTask
 from trafolens_training.run import Progress, Run, Trained
 
 _TEST_CASES = 1000
+# Training draws from the stream of its seed alone, so no model has seen this one.
+TEST_STREAM = (0, 1)
+_BUNDLED_STEPS = 3_000_000
 
 
 def train(run: Run[InrushParams]) -> Trained:
-    """Train a policy for one unit, and score it on fresh fluxes."""
-    circuit, steps = circuit_of(run.params.transformer), run.params.steps
-    environments = DummyVecEnv([lambda: ClosingEnvironment(circuit)] * 32)
-    agent = PPO("MlpPolicy", environments, 1e-3, 32, 256, 4, seed=run.params.seed, device="cpu")
-    while agent.num_timesteps < steps:
-        run.progress(0.9 * agent.num_timesteps / steps, "training")
-        agent.learn(1024, reset_num_timesteps=False)
-    # A whole policy does not export; its actor does.
-    actor = torch.nn.Sequential(
-        agent.policy.mlp_extractor.policy_net, agent.policy.action_net, torch.nn.Hardtanh()
+    """Train a policy, and score its export on fresh cases, beside the strategies that need no training."""
+    task, rng = ClosingTask(run.params), np.random.default_rng(TEST_STREAM)
+    actor = learn(run.params, lambda share: run.progress(0.85 * share, "training"))
+    run.progress(0.85, "exporting")
+    cases = task.draw(rng, _TEST_CASES)
+    files = {
+        "model.onnx": export_onnx(
+            actor, {"observation": torch.from_numpy(cases.observations[:64])}, ["direction"]
+        ),
+        SCOPE_FILE: task.scope.model_dump_json().encode(),
+    }
+
+    def mean_peak_pu(policy: Policy) -> float:
+        return float(task.peaks_pu(cases, policy.angles_deg(cases.flux_pu, cases.opening_angle_deg)).mean())
+
+    run.progress(0.92, "scoring")
+    policy_pu = mean_peak_pu(Policy(files))
+    random_pu, rule_pu, best_pu = (
+        float(peaks_pu.mean()) for peaks_pu in task.baselines_pu(cases, rng).values()
     )
-
-    rng = np.random.default_rng([run.params.seed, 1])
-    fluxes_pu = np.array([random_flux_pu(rng) for _ in range(_TEST_CASES)])
-
-    def mean_peak_pu(angles_deg: np.typing.ArrayLike) -> float:
-        return float(phase_peaks_pu(circuit, fluxes_pu, angles_deg, cycles=1.2).max(1).mean())
-
-    policy_pu = mean_peak_pu(action_angle_deg(actor(torch.from_numpy(fluxes_pu)).detach().numpy()))
-    random_pu = mean_peak_pu(rng.uniform(0, 360, _TEST_CASES))
     comparison = None
-    if run.active and (active := KIND.load(run.active)).circuit == circuit:
-        active_pu = mean_peak_pu(active.policy_angles_deg(fluxes_pu))
-        comparison = Comparison("The mean peak [pu]", policy_pu, active_pu, False, _TEST_CASES, _TEST_CASES)
+    if run.active and (active := KIND.load(run.active).policy).knows(task.switching):
+        can_see = task.scope.sees_opening_angle or not active.scope.sees_opening_angle
+        if can_see:
+            scores = (policy_pu, mean_peak_pu(active))
+            comparison = Comparison("The mean peak [pu]", *scores, False, _TEST_CASES, _TEST_CASES)
+    has_learned = policy_pu - best_pu <= max(0.25 * (random_pu - best_pu), 0.01)
     return Trained(
-        files={
-            "model.onnx": export_onnx(actor, {"flux_pu": torch.from_numpy(fluxes_pu)}, ["action"]),
-            "circuit.json": circuit.model_dump_json().encode(),
+        files=files,
+        metrics={
+            "algorithm": run.params.algorithm,
+            "mean_peak_pu": policy_pu,
+            "exhaustive_search_mean_peak_pu": best_pu,
+            "flux_matching_mean_peak_pu": rule_pu,
+            "random_closing_mean_peak_pu": random_pu,
+            "simulated_test_cases": _TEST_CASES,
         },
-        metrics={"mean_peak_pu": policy_pu, "random_closing_mean_peak_pu": random_pu},
         data_credit="The project's own simulator.",
-        failed_checks=[] if policy_pu < 0.7 * random_pu else ["It is hardly better than closing at random."],
+        failed_checks=[] if has_learned else ["It is far from the best angle. Train it for more steps."],
         comparison=comparison,
     )
 
 
 def train_bundled(_data_dir: Path, progress: Progress) -> Trained:
-    """Train the bundled policy for the reference unit."""
-    return train(Run(InrushParams(transformer="reference"), None, None, progress))
+    """Train the bundled policy: PPO for the reference unit and an ideal gang breaker."""
+    return train(Run(InrushParams(transformer="reference", steps=_BUNDLED_STEPS), None, None, progress))

@@ -1,0 +1,1 @@
+"""Fitting Jiles-Atherton steel to measured loops."""
