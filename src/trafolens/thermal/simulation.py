@@ -1,0 +1,114 @@
+"""Temperatures along a series, and the life that they cost."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from trafolens.thermal.ageing import ageing_rate, ieee_acceleration
+from trafolens.thermal.conformal import adapted
+from trafolens.thermal.estimate import Estimate, ThermalModel
+from trafolens.thermal.iec import Array, StartState, Stepping
+from trafolens.thermal.series import Series
+
+NAMEPLATE_WARNING = (
+    "The constants are a heat run's and the interval is assumed. Real units often run hotter: "
+    "fit a model to measurements."
+)
+_BUBBLES_C = 140
+
+
+@dataclass(frozen=True)
+class Simulation:
+    """A model's run along a series. Arrays have a value for each row of `series`."""
+
+    source: ThermalModel
+    series: Series
+    estimate: Estimate
+
+    @cached_property
+    def best_hot_spot_c(self) -> Array:
+        """The hot spot as measured where it was, and as calculated elsewhere. Ageing follows it."""
+        return self._measured_or(self.estimate.hot_spot.mean_c)
+
+    @cached_property
+    def loss_of_life_h(self) -> float:
+        """The life used by IEC 60076-7, gaps included."""
+        return float(self.life_used_h().sum())
+
+    @cached_property
+    def loss_of_life_high_h(self) -> float:
+        """The life used at the interval's upper edge, if every gap was as hot as the hottest reading."""
+        rate = ageing_rate(self._measured_or(self.estimate.hot_spot.upper_c), self.source.unit.paper)
+        rate[self.series.unseen] = rate.max()
+        return max(float(rate[1:] @ np.diff(self.series.time_s)) / 3600, self.loss_of_life_h)
+
+    @cached_property
+    def ieee_loss_of_life_h(self) -> float:
+        """The life used by IEEE C57.91."""
+        return float(
+            weighted_hours(self.series, ieee_acceleration(self.best_hot_spot_c, self.source.unit.paper)).sum()
+        )
+
+    def life_used_h(self) -> Array:
+        """Return the life used in the interval that ends at each row."""
+        return weighted_hours(self.series, ageing_rate(self.best_hot_spot_c, self.source.unit.paper))
+
+    def warnings(self) -> list[str]:
+        """Say what a reader must know before trusting the figures."""
+        found = [NAMEPLATE_WARNING] if self.source.highest_load_pu is None else []
+        if self.series.unseen.any():
+            found.append(
+                f"{1 - self.series.quality.observed_share:.2%} of the time lies in gaps, or readings are "
+                "frozen, so the loss of life is an estimate. loss_of_life_high_h takes those hours as the "
+                "hottest. See quality.issues."
+            )
+        elif any(issue.kind in ("no_time", "conflict") for issue in self.series.quality.issues):
+            found.append("Rows were left out or merged, so ageing may be too low. See quality.issues.")
+        if self.estimate.unfamiliar is not None and (share := (self.estimate.unfamiliar > 0.5).mean()):
+            found.append(
+                f"{share:.1%} of the readings lie outside the range that the model was fitted on. "
+                "There it falls back toward the physics, with a wider interval."
+            )
+        if (peak_c := self.best_hot_spot_c.max()) > _BUBBLES_C:
+            found.append(f"The hot spot reaches {peak_c:.0f} °C. Above {_BUBBLES_C} °C gas bubbles may form.")
+        return found
+
+    def _measured_or(self, calculated_c: Array) -> Array:
+        measured_c = self.series.columns.get("hot_spot_c")
+        return (
+            calculated_c if measured_c is None else np.where(np.isnan(measured_c), calculated_c, measured_c)
+        )
+
+
+def simulate(
+    source: ThermalModel, series: Series, stepping: Stepping = "exact", start: StartState | None = None
+) -> Simulation:
+    """Run a model along a series. A measured hot spot adapts the interval, and never the estimate itself."""
+    estimate = source.estimate(series, stepping=stepping, start=start)
+    if "hot_spot_c" in series.columns:
+        measured_c = np.where(series.in_long_gap, np.nan, series.columns["hot_spot_c"])
+        estimate = replace(estimate, hot_spot=adapted(estimate.hot_spot, series.time_s, measured_c))
+    return Simulation(source, series, estimate)
+
+
+def weighted_hours(series: Series, rate: Array) -> Array:
+    """Multiply each interval's hours by a rate. A long gap takes the mean rate of the days around it.
+
+    The reading that ends a gap says little about it: it may be a cold night's, or a peak's.
+    """
+    time_s, gap = series.time_s, series.in_long_gap
+    hours = np.zeros(len(time_s))
+    np.subtract(time_s[1:], time_s[:-1], out=hours[1:])
+    hours /= 3600
+    if gap.any() and (seen_h := np.where(gap, 0, hours).cumsum())[-1] > 0:
+        used_h = np.where(gap, 0, hours * rate).cumsum()
+        # Measured along the observed hours, so that neighbouring gaps do not count.
+        reach_h = np.maximum(24, np.bincount(gap_id := (~gap).cumsum()[gap], hours[gap])[gap_id])
+        early_h, late_h = (seen_h[gap] - reach_h).clip(0), (seen_h[gap] + reach_h).clip(max=seen_h[-1])
+        rate = rate.copy()
+        rate[gap] = (np.interp(late_h, seen_h, used_h) - np.interp(early_h, seen_h, used_h)) / (
+            late_h - early_h
+        )
+    hours *= rate
+    return hours

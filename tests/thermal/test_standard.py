@@ -1,0 +1,128 @@
+"""The worked examples of IEC 60076-7, and agreement with transformer-thermal-model."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from transformer_thermal_model.aging import days_aged
+from transformer_thermal_model.cooler import CoolerType
+from transformer_thermal_model.model import Model
+from transformer_thermal_model.schemas import InputProfile, UserTransformerSpecifications
+from transformer_thermal_model.schemas.thermal_model.initial_state import InitialLoad
+from transformer_thermal_model.transformer import PaperInsulationType, PowerTransformer
+
+from trafolens.thermal.ageing import ageing_rate, ieee_acceleration
+from trafolens.thermal.estimate import Nameplate
+from trafolens.thermal.iec import StartState
+from trafolens.thermal.series import clean_series
+from trafolens.thermal.simulation import simulate
+from trafolens.thermal.unit import CONSTANTS, ThermalUnit
+
+
+def nameplate(cooling, oil_k, gradient_k, loss_ratio, **others):
+    return Nameplate(
+        ThermalUnit(
+            cooling=cooling,
+            top_oil_rise_k=oil_k,
+            hot_spot_gradient_k=gradient_k,
+            loss_ratio=loss_ratio,
+            **others,
+        )
+    )
+
+
+def test_constants_are_the_published_ones(public_data):
+    table = pd.read_csv(public_data / "thermal" / "iec60076-7_thermal_constants.csv", index_col="cooling")
+    assert {name: tuple(row) for name, row in table.iloc[:, :7].iterrows()} == CONSTANTS
+
+
+def test_difference_equation_example(public_data):
+    table = pd.read_csv(public_data / "thermal" / "iec60076-7_difference_equation_example.csv")
+    series = clean_series(table.minute * 60, load_pu=table.load_pu, ambient_c=table.ambient_c)
+    unit = nameplate("ONAF", 45, 35, 8, paper="upgraded")
+    standard, exact = simulate(unit, series, "standard"), simulate(unit, series)
+    np.testing.assert_allclose(standard.estimate.hot_spot.mean_c, table.published_hot_spot_c, atol=0.1)
+    assert standard.loss_of_life_h * 60 == pytest.approx(8851, abs=1)
+    np.testing.assert_allclose(exact.estimate.hot_spot.mean_c, table.own_exact_hot_spot_c, atol=0.001)
+    assert exact.loss_of_life_h * 60 == pytest.approx(7914, abs=1)
+
+
+def test_step_load_example():
+    series = clean_series(
+        np.array([0, 190, 365, 500, 705, 730, 745]) * 60,
+        load_pu=[1, 1, 0.6, 1.5, 0.3, 2.1, 0],
+        ambient_c=[25.6] * 7,
+    )
+    run = simulate(nameplate("ONAF", 38.3, 1.4 * 14.5, 1000), series, start=StartState(top_oil_c=38.3))
+    np.testing.assert_allclose(
+        run.estimate.top_oil.mean_c[1:], [61.9, 44.4, 89.2, 35.0, 67.9, 60.3], atol=1.1
+    )
+    np.testing.assert_allclose(
+        run.estimate.hot_spot.mean_c[1:], [83.8, 54, 127, 37.54, 138.6, 75.3], atol=1.1
+    )
+
+
+@pytest.mark.parametrize(
+    ("preload_pu", "overload_pu", "days", "rise_k"),
+    [(1, 1, 1, 78), (0.8, 1.4, 0.14, 94), (1, 1.5, 1.71, 113)],
+)
+def test_thirty_minute_overload_example(preload_pu, overload_pu, days, rise_k):
+    time_s = np.arange(0, 86_401, 10)
+    load_pu = np.where((time_s > 0) & (time_s <= 1800), overload_pu, preload_pu)
+    run = simulate(
+        nameplate("OF", 56, 22, 6), clean_series(time_s, load_pu=load_pu, ambient_c=20 + 0 * time_s)
+    )
+    assert run.estimate.hot_spot.mean_c.max() - 20 == pytest.approx(rise_k, abs=0.5)
+    assert run.loss_of_life_h / 24 == pytest.approx(days, rel=0.08)
+
+
+@pytest.mark.parametrize(
+    ("hot_spot_c", "kraft", "upgraded"), [(80, 0.125, 0.036), (98, 1, 0.282), (110, 4, 1), (140, 128, 17.2)]
+)
+def test_published_ageing_rates(hot_spot_c, kraft, upgraded):
+    assert ageing_rate(hot_spot_c, "kraft") == pytest.approx(kraft)
+    assert ageing_rate(hot_spot_c, "upgraded") == pytest.approx(upgraded, rel=0.01)
+
+
+def test_ieee_factor_is_the_inverse_of_its_per_unit_life():
+    hot_spot_c = np.array([80.0, 110, 140])
+    life_pu = 9.8e-18 * np.exp(15_000 / (hot_spot_c + 273))
+    np.testing.assert_allclose(ieee_acceleration(hot_spot_c, "upgraded"), 1 / life_pu, rtol=0.005)
+
+
+# The peer refuses the fractional k21 of forced oil.
+@pytest.mark.parametrize("cooling", [name for name, constants in CONSTANTS.items() if constants.k21 % 1 == 0])
+@pytest.mark.parametrize("measured_oil", [False, True])
+def test_agrees_with_the_peer_on_irregular_steps(cooling, measured_oil):
+    random = np.random.default_rng(3)
+    time_s = 1_700_000_000 + 60 * random.integers(1, 120, 300).cumsum()
+    load_pu, ambient_c = random.uniform(0, 1.5, 300), random.uniform(5, 25, 300)
+    oil_c = random.uniform(50, 65, 300) if measured_oil else None
+    c = CONSTANTS[cooling]
+    specifications = UserTransformerSpecifications(
+        load_loss=6000,
+        no_load_loss=1000,
+        nom_load_sec_side=1,
+        amb_temp_surcharge=0,
+        top_oil_temp_rise=52,
+        winding_oil_gradient=20,
+        hot_spot_fac=1.3,
+        oil_exp_x=c.x,
+        winding_exp_y=c.y,
+        oil_const_k11=c.k11,
+        winding_const_k21=c.k21,
+        winding_const_k22=c.k22,
+        time_const_oil=c.tau_oil_min,
+        time_const_windings=c.tau_winding_min,
+    )
+    profile = InputProfile.create(pd.to_datetime(time_s, unit="s"), load_pu, ambient_c, oil_c)
+    peer = Model(
+        profile, PowerTransformer(specifications, CoolerType.ONAN), InitialLoad(initial_load=load_pu[0])
+    ).run()
+
+    series = clean_series(time_s, load_pu=load_pu, ambient_c=ambient_c, top_oil_c=oil_c)
+    for paper, peer_paper in (("kraft", "NORMAL"), ("upgraded", "THERMAL_UPGRADED")):
+        ours = simulate(nameplate(cooling, 52, 26, 6, paper=paper), series)
+        np.testing.assert_allclose(ours.estimate.top_oil.mean_c, peer.top_oil_temp_profile, atol=1e-9)
+        np.testing.assert_allclose(ours.estimate.hot_spot.mean_c, peer.hot_spot_temp_profile, atol=1e-9)
+        peer_days = days_aged(peer.hot_spot_temp_profile, PaperInsulationType[peer_paper])
+        assert ours.loss_of_life_h / 24 == pytest.approx(peer_days)
