@@ -100,6 +100,20 @@ def test_metrics_give_latency_model_versions_and_queue_depth(client):
     assert 'trafolens_jobs{state="queued"} 0.0' in text
 
 
+def test_metrics_count_inputs_unlike_the_training_data(client):
+    def counts():
+        return [
+            float(count)
+            for count in re.findall(r'inputs_total{kind="dga".*} (.*)', client.get("/metrics").text)
+        ]
+
+    seen, unfamiliar = counts()
+    odd = {"h2": 0, "ch4": 0, "c2h6": 900_000, "c2h4": 0, "c2h2": 90_000}
+    flags = [client.post(DIAGNOSE, json=sample).json()["unlike_training"] for sample in (SAMPLE, odd)]
+    assert flags == [False, True]
+    assert counts() == [seen + 2, unfamiliar + 1]
+
+
 def test_swagger_ui_loads_nothing_from_elsewhere(client):
     links = re.findall(r'(?:src|href)="(.*?)"', client.get("/docs").text)
     assert len(links) == 3

@@ -16,7 +16,7 @@ from trafolens.settings import Settings
 from trafolens.store import claims, jobs
 from trafolens.store.database import open_database
 from trafolens.store.leases import hold_lease
-from trafolens.store.tables import metadata
+from trafolens.store.schema import ALL_TABLES
 from trafolens_training.export import export_onnx
 from trafolens_training.job import run_job
 
@@ -39,12 +39,10 @@ def later(seconds):
     return NOW + timedelta(seconds=seconds)
 
 
-def test_migrations_give_the_tables_that_the_code_expects(client, engine):
+def test_migrations_give_the_tables_that_the_code_expects(engine):
     with engine.connect() as connection:
-        present = set(metadata.tables)
-        differences = compare_metadata(MigrationContext.configure(connection), metadata)
-    assert {"jobs", "datasets"} <= present
-    assert [change for change in differences if change[0] not in ("remove_table", "remove_index")] == []
+        differences = compare_metadata(MigrationContext.configure(connection), ALL_TABLES[0].metadata)
+    assert differences == []
 
 
 def test_one_seed_gives_one_model_and_each_job_a_new_version(client):

@@ -46,6 +46,12 @@ class Context:
         for models in self._models.values():
             models.refresh()
 
+    def predictors(self) -> Iterator[tuple[str, str, object]]:
+        """Give every loaded predictor with its kind and name."""
+        for kind, models in self._models.items():
+            for name, predictor in models.predictors().items():
+                yield kind, name, predictor
+
     def statuses(self) -> list[ModelStatus]:
         """Report every loaded model."""
         return [status for models in self._models.values() for status in models.statuses()]

@@ -1,13 +1,20 @@
 """Prometheus metrics."""
 
 from collections.abc import Iterator
+from typing import Protocol, runtime_checkable
 
 from prometheus_client import CollectorRegistry, Histogram, ProcessCollector
-from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
 from trafolens_services.http.context import Context
 
 _BUCKETS_S = (0.0005, 0.002, 0.01, 0.05, 0.25, 1, 5, 30)
+
+
+@runtime_checkable
+class _CountsItsInputs(Protocol):
+    samples_seen: int
+    samples_unlike_training: int
 
 
 class Metrics:
@@ -34,8 +41,8 @@ class Metrics:
             series = self._series[labels] = self._latency.labels(*labels)
         series.observe(duration_s)
 
-    def collect(self) -> Iterator[GaugeMetricFamily]:
-        """Report the models that are served."""
+    def collect(self) -> Iterator[Metric]:
+        """Report the models that are served, and how their inputs drift."""
         served = GaugeMetricFamily(
             "trafolens_model_info", "A model in use.", labels=["kind", "name", "version"]
         )
@@ -45,4 +52,12 @@ class Metrics:
         for status in self._context.statuses():
             served.add_metric([status.kind, status.name, status.version], 1)
             refused.add_metric([status.kind, status.name], float(status.refused is not None))
-        yield from (served, refused)
+        seen = CounterMetricFamily("trafolens_inputs", "Inputs that a model judged.", labels=["kind", "name"])
+        unfamiliar = CounterMetricFamily(
+            "trafolens_unfamiliar_inputs", "Those unlike its training data.", labels=["kind", "name"]
+        )
+        for kind, name, predictor in self._context.predictors():
+            if isinstance(predictor, _CountsItsInputs):
+                seen.add_metric([kind, name], predictor.samples_seen)
+                unfamiliar.add_metric([kind, name], predictor.samples_unlike_training)
+        yield from (served, refused, seen, unfamiliar)

@@ -78,6 +78,10 @@ class LiveModels(Generic[PredictorT]):
             if (new.version, new.refused) != (entry.version, entry.refused):
                 self._loaded[name] = new
 
+    def predictors(self) -> dict[str, PredictorT]:
+        """Return every predictor in memory, by name."""
+        return {name: entry.predictor for name, entry in self._loaded.copy().items()}
+
     def statuses(self) -> list[ModelStatus]:
         """Report what is served, and any promoted version that was refused."""
         return [
