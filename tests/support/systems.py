@@ -121,6 +121,9 @@ class Embedded(System):
         eventually(lambda: answers(self.client, "/readyz") or server.poll() is not None)
         assert server.poll() is None, self.log("server")
 
+    def restart(self, _name):
+        self.start()
+
     def command(self, *arguments):
         return cli(*arguments, "--data-dir", self.data_dir).stdout
 
