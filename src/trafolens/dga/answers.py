@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from trafolens.dga.predictor import DgaPredictor, Diagnoses
 from trafolens.dga.sample import FAULTS, Samples
-from trafolens.dga.summary import Shortfall, summarise_fault, summarise_status
+from trafolens.dga.summary import TRACES_PPM, summarise_fault, summarise_status
 
 _STEPS = 10_000
 _DECIMALS = np.array([b"%.4f" % (step / _STEPS) for step in range(_STEPS + 1)])
@@ -36,12 +36,14 @@ def row_keys(*columns: NDArray[Any]) -> NDArray[np.void]:
 
 def status_keys(samples: Samples, diagnoses: Diagnoses) -> NDArray[np.void]:
     """Return what `status_of` needs for each sample."""
-    return row_keys(samples.scope[:, None], diagnoses.gas_status, samples.gases_ppm[:, :5] >= 0)
+    gases_ppm = samples.gases_ppm
+    only_traces = gases_ppm[:, 1:2] + gases_ppm[:, 3:4] + gases_ppm[:, 4:5] < TRACES_PPM
+    return row_keys(samples.scope[:, None], diagnoses.gas_status, gases_ppm[:, :5] >= 0, only_traces)
 
 
-def status_of(key: bytes) -> dict[str, Any] | Shortfall:
-    """Return the status, its gases and any reservation."""
-    return summarise_status(key[0], key[1:8], key[8:])
+def status_of(key: bytes) -> dict[str, Any]:
+    """Return the status, its gases and any reservation, or the error of too few gases."""
+    return summarise_status(key[0], key[1:8], key[8:13], key[13])
 
 
 def fault_keys(predictor: DgaPredictor, diagnoses: Diagnoses) -> NDArray[np.void]:
@@ -50,7 +52,7 @@ def fault_keys(predictor: DgaPredictor, diagnoses: Diagnoses) -> NDArray[np.void
         diagnoses.modelled[:, None],
         diagnoses.status[:, None] > 1,
         diagnoses.unlike_training[:, None],
-        predictor.ranked_sets(diagnoses.probabilities),
+        predictor.ensemble.ranked_sets(diagnoses.probabilities, diagnoses.known),
         diagnoses.verdicts,
     )
 
@@ -63,8 +65,8 @@ def fault_of(key: bytes) -> dict[str, Any]:
 @lru_cache(maxsize=8192)
 def _status_json(key: bytes) -> tuple[bool, bytes]:
     summary = status_of(key)
-    if isinstance(summary, Shortfall):
-        return False, orjson.dumps({"error": summary.message})
+    if "error" in summary:
+        return False, orjson.dumps(summary)
     return True, orjson.dumps(summary)[1:-1]
 
 

@@ -1,21 +1,111 @@
-"""The learned part of a diagnosis."""
+"""The learned part of a diagnosis.
+
+`model.onnx` is one small network, distilled from the calibrated blend of all members. `members.onnx` holds
+the learned members' own opinions, which only the full answer needs.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
+from typing import Any, Literal
 
 import numpy as np
-import orjson
 from numpy.typing import NDArray
 
+from trafolens.dga.bayes import ALL_GASES, BayesianNetwork, Mode
 from trafolens.dga.features import features
-from trafolens.registry.bundle import Bundle
+from trafolens.dga.prior import method_votes, rule_prior
+from trafolens.dga.sample import FAULTS, LEAST_FAULT_GASES
 from trafolens.runtime import Network
+from trafolens.schema import Schema, parse_json
+
+Member = Literal["networks", "trees", "bayesian_network", "rules"]
+
+_GAS_BITS = 2 ** np.arange(5)
+# Each sample with a gas missing runs the network some seventy times.
+_PARTIAL_CHUNK_ROWS = 64
+
+
+class Calibration(Schema):
+    """The content of `calibration.json`.
+
+    Attributes:
+        least_plausible: The least probability of a fault in the 90 % set, by the number of gases measured.
+        most_novelty: The novelty that one training case in a hundred passed while it was held out.
+    """
+
+    least_plausible: dict[int, float]
+    most_novelty: float
+    modes: list[Mode]
 
 
 class Ensemble:
-    """One model version's networks and calibration."""
+    """One model version's networks and calibration. It takes rows of the five fault gases, NaN if missing."""
 
-    def __init__(self, bundle: Bundle) -> None:
-        self.network = Network(bundle.files["model.onnx"])
-        self.least_plausible = orjson.loads(bundle.files["calibration.json"])["least_plausible"]
+    def __init__(self, files: Mapping[str, bytes]) -> None:
+        calibration = parse_json(Calibration, files["calibration.json"])
+        self._network = Network(files["model.onnx"])
+        self._members_graph = files["members.onnx"]
+        self._bayes = BayesianNetwork(calibration.modes)
+        self._most_novelty = calibration.most_novelty
+        self._least_plausible = np.array(
+            [[calibration.least_plausible.get(known, 0.0)] for known in range(6)], dtype=np.float32
+        )
 
     def __call__(self, fault_gases_ppm: NDArray[np.float64]) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
-        probabilities = self.network(features(np.fmax(fault_gases_ppm, 0)))[0]
-        return probabilities, np.asarray(np.isnan(fault_gases_ppm).any(axis=1))
+        """Return the probabilities of `FAULTS`, and whether each sample is unlike the training cases."""
+        logs = features(fault_gases_ppm)
+        novelty = self._bayes.novelty(logs)
+        probabilities = self._network(logs)[0]
+        if np.isnan(np.add.reduce(novelty)):
+            probabilities[np.isnan(novelty)] = 1 / len(FAULTS)
+            for rows, measured in _partial_groups(logs):
+                probabilities[rows] = self._averaged(self._network, logs[rows], measured)[0]
+                novelty[rows] = self._bayes.novelty(logs[rows], measured)
+        return probabilities, novelty > self._most_novelty
+
+    def ranked_sets(self, probabilities: NDArray[np.float32], known: NDArray[np.int8]) -> NDArray[np.intp]:
+        """Return each 90 % set as positions in `FAULTS`, likeliest first, filled up with -1.
+
+        Args:
+            known: How many fault gases each sample has.
+        """
+        descending = -probabilities
+        ranking = descending.argsort(axis=1, kind="stable")
+        descending.sort(axis=1)
+        ranking[:, 1:][descending[:, 1:] > -self._least_plausible.take(known, axis=0)] = -1
+        return ranking
+
+    def opinions(self, fault_gases_ppm: NDArray[np.float64]) -> dict[Member, NDArray[Any]]:
+        """Return each member's own probabilities. The rules' are all 0 where every method abstains."""
+        logs = features(fault_gases_ppm)
+        networks, trees = self._members(logs)
+        bayes = self._bayes.posterior(logs)
+        for rows, measured in _partial_groups(logs):
+            networks[rows], trees[rows] = self._averaged(self._members, logs[rows], measured)
+            bayes[rows] = self._bayes.posterior(logs[rows], measured)
+        prior = rule_prior(method_votes(fault_gases_ppm))
+        rules = prior / np.maximum(prior.sum(axis=1, keepdims=True), 1e-9)
+        return {"networks": networks, "trees": trees, "bayesian_network": bayes, "rules": rules}
+
+    @cached_property
+    def _members(self) -> Network:
+        return Network(self._members_graph)
+
+    def _averaged(
+        self, network: Callable[..., list[NDArray[Any]]], logs: NDArray[np.float32], measured: tuple[int, ...]
+    ) -> list[NDArray[Any]]:
+        """Average a network's outputs over what the missing gases might have been."""
+        guesses, weights = self._bayes.completions(logs, measured)
+        outputs = network(guesses.reshape(-1, 5))
+        return [(weights[:, None] @ output.reshape(*weights.shape, -1))[:, 0] for output in outputs]
+
+
+def _partial_groups(logs: NDArray[np.float32]) -> Iterator[tuple[NDArray[np.intp], tuple[int, ...]]]:
+    """Group the rows that lack some gases, but not too many, by the gases that they have."""
+    patterns = ~np.isnan(logs) @ _GAS_BITS
+    for pattern in set(patterns.tolist()):
+        measured = tuple(gas for gas in ALL_GASES if pattern >> gas & 1)
+        if LEAST_FAULT_GASES <= len(measured) < len(ALL_GASES):
+            rows = np.flatnonzero(patterns == pattern)
+            for start in range(0, len(rows), _PARTIAL_CHUNK_ROWS):
+                yield rows[start : start + _PARTIAL_CHUNK_ROWS], measured

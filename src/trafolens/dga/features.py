@@ -1,12 +1,12 @@
-"""The network's inputs, for training and serving alike."""
+"""The model's inputs, for training and serving alike."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-_FLOOR_PPM = 0.5
+# The detection limit of hydrocarbons, which keeps "not detected" finite.
+FLOOR_PPM = 0.1
 
 
-def features(gases_ppm: NDArray[np.float64]) -> NDArray[np.float32]:
-    """Turn rows of the five fault gases into shares and log shares."""
-    shares = (gases_ppm + _FLOOR_PPM) / (gases_ppm + _FLOOR_PPM).sum(axis=1, keepdims=True)
-    return np.hstack([4 * shares - 1, 0.5 * np.log(shares) + 1]).astype(np.float32)
+def features(fault_gases_ppm: NDArray[np.float64]) -> NDArray[np.float32]:
+    """Return the logarithms of the five fault gases, in which every ratio is a difference."""
+    return np.log(np.add(fault_gases_ppm, FLOOR_PPM, dtype=np.float32, order="C"))

@@ -20,8 +20,8 @@ _ROUNDING_PPM = 1e-6
 _CHUNK_ROWS = 4096
 
 # This product's policy, not the standard's. By status, from none to 3.
-ROUTINE_DAYS = np.array([0, 365, 90, 30])
-_CONFIRMATION_DAYS = np.array([0, 365, 30, 7])
+_ROUTINE_DAYS = np.array([0, 365, 90, 30])
+_SOON_DAYS, _URGENT_DAYS = 30, 7
 _NEW_BASELINE_DAYS = 90
 
 
@@ -37,6 +37,8 @@ class History:
         level_status: The same from its level alone.
         rise_ppm: Since the last trusted reading; NaN without one.
         rate_ppm_per_year: NaN without three trusted readings over 4 to 24 months.
+        rise_limit_ppm: That of table 3.
+        rate_limit_ppm_per_year: That of table 4.
         outlier: Readings that both neighbours contradict. Later samples are not compared with them.
         degassed: Samples that start a new baseline.
         needs_confirmation: The status went up with this sample, and no later one backs that yet.
@@ -50,8 +52,10 @@ class History:
     gas_status: NDArray[np.int8]
     level_status: NDArray[np.int8]
     rise_ppm: NDArray[np.float64]
+    rise_limit_ppm: NDArray[np.float64]
     rise_exceeded: NDArray[np.bool_]
     rate_ppm_per_year: NDArray[np.float64]
+    rate_limit_ppm_per_year: NDArray[np.float64]
     rate_exceeded: NDArray[np.bool_]
     outlier: NDArray[np.bool_]
     degassed: NDArray[np.bool_]
@@ -109,8 +113,7 @@ def assess_history(
     baseline_ppm = np.where(np.isnan(trusted_ppm), _previous(trusted_ppm, start), trusted_ppm)[since]
     formed_ppm = np.where((since < rows)[:, None], np.maximum(gases_ppm - baseline_ppm, 0), np.nan)
     worse = status > np.where(first, 1, np.maximum(np.roll(status, 1), 1))
-    urgent = worse | rise_exceeded[:, :5].any(axis=1)
-    wait_days = np.where(urgent, _CONFIRMATION_DAYS[status], ROUTINE_DAYS[status])
+    wait_days = days_to_next_sample(status, level_status, worse | rise_exceeded[:, :5].any(axis=1))
     wait_days = np.where(treated, np.minimum(wait_days, _NEW_BASELINE_DAYS), wait_days)
     wait = np.where(status > 0, wait_days.astype("timedelta64[D]"), np.timedelta64("NaT", "D"))
     return History(
@@ -118,8 +121,10 @@ def assess_history(
         gas_status=gas_status[back],
         level_status=level_status[back],
         rise_ppm=rise_ppm[back],
+        rise_limit_ppm=rise_limits_ppm[back],
         rise_exceeded=rise_exceeded[back],
         rate_ppm_per_year=rates[back],
+        rate_limit_ppm_per_year=rate_limits[back],
         rate_exceeded=rate_exceeded[back],
         outlier=outlier[back],
         degassed=treated[back],
@@ -129,6 +134,14 @@ def assess_history(
         next_sample_at=sampled_at.astype("datetime64[D]") + wait[back],
         latest=order[np.roll(first, -1)],
     )
+
+
+def days_to_next_sample(
+    status: NDArray[np.int8], level_status: NDArray[np.int8], worsening: NDArray[np.bool_]
+) -> NDArray[np.intp]:
+    """Return the interval, or 0 without a status. A week is for a fault gas both high and worsening."""
+    shortened_days = np.where(level_status[:, :5].max(axis=1) == 3, _URGENT_DAYS, _SOON_DAYS)
+    return np.where(worsening, shortened_days, _ROUTINE_DAYS[status])
 
 
 def _distinct_in_order(

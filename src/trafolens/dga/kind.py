@@ -9,7 +9,9 @@ from trafolens.kinds import JobParams, Kind
 class DgaParams(JobParams):
     """The settings of a `dga` job."""
 
-    epochs: int = Field(default=400, ge=1, le=20_000)
+    epochs: int = Field(
+        default=500, ge=1, le=20_000, description="How long the networks train; the time grows in step."
+    )
 
 
 KIND = Kind("dga", feature_version=1, predictor=DgaPredictor, params=DgaParams, dataset="required")

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from trafolens.dga import zones
 from trafolens.dga.charts import ChartReader
 from trafolens.dga.pentagon import PentagonReader
-from trafolens.dga.sample import FAULT_GASES, STATUS_GASES, Scope
+from trafolens.dga.sample import FAULT_GASES, STATUS_GASES, Samples, Scope
 from trafolens.dga.zones import CODES
 
 Method = Literal[
@@ -27,6 +27,7 @@ Method = Literal[
     "key_gas",
 ]
 METHODS: tuple[Method, ...] = get_args(Method)
+TITLES = {method: method.replace("_", " ").capitalize() for method in METHODS} | {"iec_60599": "IEC 60599"}
 MAIN_METHODS, FURTHER_METHODS = METHODS[:5], METHODS[5:]
 CHARTS: dict[Method, zones.Chart] = {
     "duval_triangle_1": zones.TRIANGLE_1,
@@ -96,20 +97,16 @@ def main_verdicts(
     return main_zones(gases_ppm) * _MAIN.applicable(gases_ppm, scope, status)
 
 
-def further_verdicts(
-    gases_ppm: NDArray[np.float64],
-    scope: NDArray[np.intp],
-    gas_status: NDArray[np.int8],
-    triangle_1: NDArray[np.int8],
-) -> NDArray[np.int8]:
-    """Return the same for `FURTHER_METHODS`."""
+def all_verdicts(samples: Samples, gas_status: NDArray[np.int8], main: NDArray[np.int8]) -> NDArray[np.int8]:
+    """Add the columns of `FURTHER_METHODS` to the main verdicts."""
+    gases_ppm, scope, triangle_1 = samples.gases_ppm[:, :7], samples.scope, main[:, 0]
     known_ppm = np.fmax(gases_ppm, 0)
     verdicts = np.column_stack([*_FURTHER.read(known_ppm), _key_gas(known_ppm, gas_status)])
     co2_co = verdicts[:, FURTHER_METHODS.index("co2_co")]
     co2_co[(co2_co == CODES.index("ageing")) & (known_ppm[:, 6] <= zones.AGEING_CO2_PPM)] = CODES.index("N")
     for method, holds in preconditions(known_ppm, gas_status, triangle_1).items():
         verdicts[:, FURTHER_METHODS.index(method)] *= holds
-    return np.asarray(verdicts * _FURTHER.applicable(gases_ppm, scope, gas_status.max(axis=1)))
+    return np.hstack([main, verdicts * _FURTHER.applicable(gases_ppm, scope, gas_status.max(axis=1))])
 
 
 def preconditions(

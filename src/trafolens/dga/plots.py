@@ -10,7 +10,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from trafolens.dga.methods import CHARTS, GASES_OF, PENTAGONS
+from trafolens.dga.methods import CHARTS, GASES_OF, PENTAGONS, TITLES
 from trafolens.dga.pentagon import centroids
 from trafolens.dga.sample import FAULT_GASES
 from trafolens.dga.zones import MEANINGS, PENTAGON_AXES_DEG, Chart, Point
@@ -70,7 +70,7 @@ def duval_svg(
         + " ppm"
         for row in rows.tolist()
     ]
-    name = diagram.replace("_", " ").capitalize()
+    name = TITLES[diagram]
     heading = f"{name}: {title[:40]}" if title else name
     height = _DIAGRAM_HEIGHT + _LINE * (len(picture.zones) + 3)
     return "".join(

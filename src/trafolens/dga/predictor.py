@@ -25,6 +25,7 @@ class Diagnoses:
     Attributes:
         status: 1 to 3, or 0 where the limits do not hold or no gas was measured.
         gas_status: The same for each of `STATUS_GASES`.
+        known: How many of the five fault gases were measured.
         modelled: Where the model holds: mineral oil of a main tank, and enough gases. Elsewhere
             `probabilities` means nothing.
         probabilities: For each of `FAULTS`, given that there is a fault.
@@ -33,6 +34,7 @@ class Diagnoses:
 
     status: NDArray[np.int8]
     gas_status: NDArray[np.int8]
+    known: NDArray[np.int8]
     modelled: NDArray[np.bool_]
     probabilities: NDArray[np.float32]
     unlike_training: NDArray[np.bool_]
@@ -60,24 +62,32 @@ class DgaPredictor:
     def __init__(self, bundle: Bundle) -> None:
         self.model = bundle.ref
         self.model_json = self.model.model_dump_json().encode()
-        self.ensemble = Ensemble(bundle)
+        self.ensemble = Ensemble(bundle.files)
         self.samples_seen = self.samples_unlike_training = 0
-        self.diagnose(Samples.of([Sample(h2=100, ch4=50, c2h6=10, c2h4=10, c2h2=1)]))
-        self.samples_seen = self.samples_unlike_training = 0
+        self.diagnose(Samples.of([Sample(h2=100, ch4=50, c2h6=10, c2h4=10, c2h2=1)]), counted=False)
 
     def diagnose(
-        self, samples: Samples, gas_status: NDArray[np.int8] | None = None, *, with_methods: bool = True
+        self,
+        samples: Samples,
+        gas_status: NDArray[np.int8] | None = None,
+        *,
+        with_methods: bool = True,
+        counted: bool = True,
     ) -> Diagnoses:
         """Diagnose any number of samples.
 
         Args:
             gas_status: From `assess_history`, to take the place of the status from levels alone.
             with_methods: False leaves `verdicts` without columns.
+            counted: False keeps derived or repeated samples out of `samples_seen`.
         """
         if len(samples) > _CHUNK_ROWS:
             parts = [
                 self.diagnose(
-                    samples[rows], None if gas_status is None else gas_status[rows], with_methods=with_methods
+                    samples[rows],
+                    None if gas_status is None else gas_status[rows],
+                    with_methods=with_methods,
+                    counted=counted,
                 )
                 for rows in chunks(len(samples))
             ]
@@ -93,15 +103,8 @@ class DgaPredictor:
         modelled = (known >= LEAST_FAULT_GASES) & (samples.scope == _MAIN_TANK)
         probabilities, unlike_training = self.ensemble(fault_gases_ppm)
         unlike_training &= modelled
-        self.samples_seen += int(np.count_nonzero(modelled))
-        self.samples_unlike_training += int(np.count_nonzero(unlike_training))
+        if counted:
+            self.samples_seen += int(np.count_nonzero(modelled))
+            self.samples_unlike_training += int(np.count_nonzero(unlike_training))
         verdicts = main_verdicts(gases_ppm, samples.scope, status) if with_methods else gas_status[:, :0]
-        return Diagnoses(status, gas_status, modelled, probabilities, unlike_training, verdicts)
-
-    def ranked_sets(self, probabilities: NDArray[np.float32]) -> NDArray[np.int8]:
-        """Return each 90 % set as positions in `FAULTS`, likeliest first, filled up with -1."""
-        ranking = (-probabilities).argsort(axis=1, kind="stable").astype(np.int8)
-        left_out = np.sort(probabilities, axis=1)[:, ::-1] < self.ensemble.least_plausible
-        left_out[:, 0] = False
-        ranking[left_out] = -1
-        return ranking
+        return Diagnoses(status, gas_status, known, modelled, probabilities, unlike_training, verdicts)

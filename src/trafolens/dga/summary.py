@@ -1,16 +1,17 @@
 """The parts of an answer that follow from a few small codes, and so can be worked out once and kept."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from trafolens.dga.methods import MAIN_METHODS
 from trafolens.dga.sample import FAMILY_OF, FAULTS, FORMULAS, LEAST_FAULT_GASES, STATUS_GASES, Scope
 from trafolens.dga.zones import CODES
 
+# Of the three gases of triangle 2 together.
+TRACES_PPM = 10
 OUT_OF_SCOPE = {
     Scope.TAP_CHANGER: "Arcing is normal in a tap changer, so a main tank's limits and faults do not hold. "
-    "See Duval triangle 2.",
+    "Its method is Duval triangle 2, though some designs are normally outside its zone N.",
     Scope.BREAKER: "Arcing is normal in a circuit breaker, so a main tank's limits and faults do not hold.",
     Scope.OTHER_COMPARTMENT: "The limits and the model hold only for a transformer's main tank.",
     Scope.OTHER_FLUID: "The limits, the methods and the model hold only for mineral oil.",
@@ -44,18 +45,10 @@ def agrees(verdict: str, fault: str) -> bool:
     return fault in _FAULTS_OF.get(verdict, (verdict,))
 
 
-@dataclass(frozen=True)
-class Shortfall:
-    """Too few gases were measured."""
-
-    message: str
-    field: str
-
-
 def summarise_status(
-    scope: int, gas_status: Sequence[int], measured: Sequence[int]
-) -> dict[str, Any] | Shortfall:
-    """Return `status`, `status_gases` and `reason`. `measured` has a flag for each fault gas."""
+    scope: int, gas_status: Sequence[int], measured: Sequence[int], only_traces: int
+) -> dict[str, Any]:
+    """Return `status`, `status_gases` and `reason`, or `error`. `measured` has a flag for each fault gas."""
     status = max(gas_status)
     deciding = [gas for gas, own in zip(STATUS_GASES, gas_status, strict=True) if own == status > 1]
     missing = [gas for gas, known in zip(STATUS_GASES, measured, strict=False) if not known]
@@ -68,10 +61,14 @@ def summarise_status(
             message += (
                 f" The status is at least {status}, from {formulas(deciding)}: take a laboratory sample."
             )
-        return Shortfall(message, missing[0])
+        return {"error": message}
     reasons = []
     if scope != Scope.MAIN_TANK:
         reasons.append(OUT_OF_SCOPE[Scope(scope)])
+        if scope == Scope.TAP_CHANGER and only_traces:
+            reasons.append(
+                f"Here its gases total under {TRACES_PPM} ppm, too little for its verdict to count."
+            )
     elif missing:
         reasons.append(
             f"Without {formulas(missing)}, the fault is less certain and the status may be too low."

@@ -1,95 +1,154 @@
-"""The DGA recipe: an ensemble of softplus MLPs, and the threshold of its conformal sets."""
+"""The DGA recipe: fit the teacher, distil it into one small network, and check the result."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-import orjson
 import torch
-from torch import nn
+from numpy.typing import NDArray
 
-from trafolens.dga.features import features
-from trafolens.dga.kind import KIND, DgaParams
-from trafolens.dga.lab_table import read_lab_table
+from trafolens.dga.ensemble import Calibration, Ensemble
+from trafolens.dga.features import FLOOR_PPM, features
+from trafolens.dga.kind import DgaParams
 from trafolens.dga.sample import FAULTS
-from trafolens.errors import InputError
-from trafolens.registry.bundle import case_hash
+from trafolens.registry.bundle import Bundle
 from trafolens.registry.gate import Comparison
+from trafolens_training.dga import scores
+from trafolens_training.dga.cases import LEAST_GROUPS, Cases, read_cases
+from trafolens_training.dga.networks import Opinions, Served, as_logs, distil
+from trafolens_training.dga.teacher import LEARNERS, Teacher, fit_teacher
 from trafolens_training.export import export_onnx
 from trafolens_training.run import Progress, Run, Trained
 
-_LEAST_CASES = 60
+_LESSONS_PER_EPOCH, _MOST_LESSONS, _LESSON_CHUNK = 200, 200_000, 10_000
+_STUDENT_STEPS_PER_EPOCH = 16
+_COMPARISON_CASES = 30
+_LEAST_ACCURACY, _LEAST_AGREEMENT, _LEAST_CASES_OF_A_FAULT = 0.5, 0.8, 3
 
 
-class Ensemble(nn.Module):
-    """Five softplus networks, whose probabilities are averaged."""
+@dataclass(frozen=True)
+class Fitted:
+    """A model's files, and the teacher that they were distilled from."""
 
-    def __init__(self) -> None:
-        super().__init__()
-        self.members = nn.ModuleList(
-            nn.Sequential(
-                nn.Linear(10, 32), nn.Softplus(), nn.Linear(32, 32), nn.Softplus(), nn.Linear(32, 6)
-            )
-            for _ in range(5)
-        )
+    files: dict[str, bytes]
+    teacher: Teacher
 
-    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
-        return torch.stack([member(inputs).softmax(1) for member in self.members]).mean(0)
+
+def stretch(progress: Progress, start: float, end: float) -> Progress:
+    """Report a part of the work on its own scale of 0 to 1."""
+    return lambda share, stage: progress(start + share * (end - start), stage)
+
+
+def fit(cases: Cases, params: DgaParams, progress: Progress) -> Fitted:
+    """Run the whole recipe. Training and evaluation both call this."""
+    torch.manual_seed(params.seed)
+    teacher = fit_teacher(cases, params, stretch(progress, 0, 0.3))
+
+    count = min(_LESSONS_PER_EPOCH * params.epochs, _MOST_LESSONS)
+    lessons_ppm = _lessons(cases, count, np.random.default_rng(params.seed))
+    answers = []
+    for start in range(0, count, _LESSON_CHUNK):
+        progress(0.3 + 0.25 * start / count, "asking the teacher")
+        answers.append(teacher(lessons_ppm[start : start + _LESSON_CHUNK]))
+    blend, trees = np.concatenate(answers, axis=1)
+    steps = _STUDENT_STEPS_PER_EPOCH * params.epochs
+    student = distil(
+        lessons_ppm, blend, trees, steps, lambda share: progress(0.55 + 0.35 * share, "distilling")
+    )
+
+    progress(0.9, "exporting")
+    threshold = scores.least_plausible(teacher.held_out[cases.scored], cases.labels[cases.scored])
+    calibration = Calibration(
+        least_plausible=dict.fromkeys((3, 4, 5), threshold),
+        most_novelty=float(np.quantile(teacher.held_out_novelty, 0.99)),
+        modes=teacher.bayes.modes,
+    )
+    inputs = {"log_gases": as_logs(cases.gases_ppm)}
+    files = {
+        "model.onnx": export_onnx(Served(student), inputs, ["probabilities"]),
+        "members.onnx": export_onnx(Opinions(teacher.networks, student), inputs, ["networks", "trees"]),
+        "calibration.json": calibration.model_dump_json().encode(),
+    }
+    return Fitted(files, teacher)
+
+
+def _lessons(cases: Cases, count: int, random: np.random.Generator) -> NDArray[np.float64]:
+    """Make samples for the student: near the cases, far from them, and at every level from traces up."""
+    known = features(np.vstack([cases.gases_ppm, cases.healthy_ppm]))
+    logs = known[random.integers(len(known), size=count)].astype(np.float64)
+    undetected = logs <= np.log(FLOOR_PPM) + 1e-6
+    reach = random.choice([0.1, 0.25, 0.5, 1.0, 2.0], size=(count, 1), p=[0.2, 0.3, 0.25, 0.15, 0.1])
+    logs += reach * (random.standard_normal((count, 5)) + 1.5 * random.standard_normal((count, 1)))
+    zero = np.where(undetected, 0.8, 0.05 * reach) > random.random((count, 5))
+    return np.asarray(np.where(zero, 0, np.clip(np.exp(logs) - FLOOR_PPM, 0, 1e6)))
 
 
 def train(run: Run[DgaParams]) -> Trained:
-    """Train on four fifths of the distinct fault cases, and calibrate and score on the rest."""
-    table = (lab := read_lab_table(run.dataset_file.read_bytes(), {"label": []})).table
-    table.require("label")
-    cases = {
-        tuple(gases): FAULTS.index(label)
-        for gases, label in zip(
-            lab.samples.gases_ppm[:, :5], table.text("label").str.to_uppercase(), strict=True
-        )
-        if (gases >= 0).all() and label in FAULTS
-    }
-    if len(cases) < _LEAST_CASES:
-        raise InputError(
-            f"It has {len(cases)} distinct fault cases; training needs {_LEAST_CASES}.", "dataset"
-        )
-    gases_ppm, labels = np.array(list(cases)), np.array(list(cases.values()))
-    hashes = np.array([case_hash(row.tobytes()) for row in gases_ppm])
-    inputs = torch.from_numpy(features(gases_ppm))
-    held_out = np.random.default_rng(run.params.seed).permutation(len(labels)) < len(labels) // 5
+    """Train on a table of cases. Some are held back only where there is an active version to compare with."""
+    everything = read_cases(run.dataset_file.read_bytes())
+    held_back = _comparison_cases(everything, run.active, run.params.seed)
+    enough = np.count_nonzero(held_back & everything.scored) >= _COMPARISON_CASES
+    cases = everything[~held_back] if enough else everything
+    fitted = fit(cases, run.params, run.progress)
+    model, teacher = Ensemble(fitted.files), fitted.teacher
 
-    seen = inputs[torch.from_numpy(~held_out)]
-    torch.manual_seed(run.params.seed)
-    ensemble, targets = Ensemble(), torch.from_numpy(labels[~held_out])
-    optimiser = torch.optim.AdamW(ensemble.parameters(), lr=0.02)
-    for epoch in range(run.params.epochs):
-        run.progress(0.9 * epoch / run.params.epochs, "training")
-        optimiser.zero_grad()
-        losses = [nn.functional.cross_entropy(member(seen), targets) for member in ensemble.members]
-        torch.stack(losses).sum().backward()
-        optimiser.step()
-
-    probabilities = ensemble(inputs).detach().numpy()
-    right = probabilities.argmax(1) == labels
-    least_plausible = np.quantile(probabilities[held_out, labels[held_out]], 0.1, method="lower")
     comparison = None
     if run.active:
-        unseen = held_out & ~np.isin(hashes, run.active.manifest.case_hashes)
-        active_right = KIND.load(run.active).ensemble.network(inputs.numpy())[0].argmax(1) == labels
-        count = int(unseen.sum())
-        scores = [float(hits[unseen].sum() / max(count, 1)) for hits in (right, active_right)]
-        comparison = Comparison("Accuracy", scores[0], scores[1], True, count, cases_needed=30)
-    accuracy = float(right[held_out].mean())
-    return Trained(
-        files={
-            "model.onnx": export_onnx(ensemble, {"features": inputs}, ["probabilities"]),
-            "calibration.json": orjson.dumps({"least_plausible": float(least_plausible)}),
+        unseen = everything[held_back & everything.scored]
+        candidate, active = (
+            scores.accuracy(one(unseen.gases_ppm)[0], unseen.labels) if enough else 0.0
+            for one in (model, Ensemble(run.active.files))
+        )
+        comparison = Comparison("Accuracy", candidate, active, True, len(unseen), _COMPARISON_CASES)
+
+    held_out, labels = teacher.held_out[cases.scored], cases.labels[cases.scored]
+    accuracy = scores.accuracy(held_out, labels)
+    probes_ppm = _lessons(cases, 2000, np.random.default_rng(run.params.seed + 1))
+    agreement = scores.accuracy(model(probes_ppm)[0], teacher(probes_ppm)[0].argmax(axis=1))
+    counts = dict(zip(FAULTS, np.count_nonzero(cases.targets, axis=0).tolist(), strict=True))
+    checks = {
+        f"Its cross-validated accuracy is {accuracy:.2f}, under {_LEAST_ACCURACY}. Check the labels.": (
+            accuracy < _LEAST_ACCURACY
+        ),
+        f"The served network follows its teacher in only {agreement:.0%} of samples. Raise epochs.": (
+            agreement < _LEAST_AGREEMENT
+        ),
+        **{
+            f"It has {count} cases of {fault}, too few to learn that fault.": count < _LEAST_CASES_OF_A_FAULT
+            for fault, count in counts.items()
         },
-        metrics={"cases": len(labels), "held_out_accuracy": accuracy},
+    }
+    return Trained(
+        files=fitted.files,
+        metrics={
+            "cases": len(cases),
+            "groups": len(np.unique(cases.groups)),
+            "cases_by_fault": counts,
+            "healthy_cases": len(cases.healthy_ppm),
+            "rows_left_out": cases.skipped,
+            "teacher_cross_validated_accuracy": round(accuracy, 4),
+            "teacher_calibration_error": round(scores.calibration_error(held_out, labels), 4),
+            "agreement_with_teacher": round(agreement, 4),
+            "learner_weights": dict(zip(LEARNERS, teacher.blend.weights.round(3).tolist(), strict=True)),
+        },
         data_credit="The uploaded data set.",
-        case_hashes=hashes.tolist(),
-        failed_checks=[] if accuracy >= 0.5 else [f"Held-out accuracy is {accuracy:.2f}, under 0.5."],
+        case_hashes=cases.hashes,
+        failed_checks=[message for message, failed in checks.items() if failed],
         comparison=comparison,
     )
+
+
+def _comparison_cases(cases: Cases, active: Bundle | None, seed: int) -> NDArray[np.bool_]:
+    """Choose whole groups that the active version has not seen: a fifth of all cases, or at least enough."""
+    if active is None:
+        return np.zeros(len(cases), dtype=np.bool_)
+    seen = cases.groups[np.isin(cases.hashes, active.manifest.case_hashes)]
+    new = np.random.default_rng(seed).permutation(np.setdiff1d(cases.groups, seen))
+    sizes = np.bincount(cases.groups, cases.scored)[new]
+    # Half of what is new stays in, or the new version would have nothing new to learn.
+    wanted = max(min(len(cases) / 5, sizes.sum() / 2), _COMPARISON_CASES)
+    spare = len(np.unique(cases.groups)) - LEAST_GROUPS // 2
+    return np.isin(cases.groups, new[np.cumsum(sizes) - sizes < wanted][:spare])
 
 
 def train_bundled(data_dir: Path, progress: Progress) -> Trained:

@@ -1,0 +1,27 @@
+"""What else a laboratory might have reported for the same oil."""
+
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+RELATIVE_ERROR = 0.15
+DRAWS = 32
+# Half the detection limit of each of `STATUS_GASES`.
+_ABSOLUTE_ERROR_PPM = np.array([1, 0.05, 0.05, 0.05, 0.05, 2.5, 5])
+
+
+@cache
+def normal_draws(count: int, width: int) -> NDArray[np.float64]:
+    """Return fixed draws with a mean of exactly 0 and a deviation of 1, so that answers repeat."""
+    half = np.random.default_rng(0).standard_normal((count // 2, width))
+    draws = np.vstack([half, -half])
+    return np.asarray(draws / draws.std(axis=0))
+
+
+def remeasured(gases_ppm: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Return `DRAWS` readings for each row of the first 5 or 7 `STATUS_GASES`, on a new middle axis."""
+    width = gases_ppm.shape[1]
+    draws = normal_draws(DRAWS, len(_ABSOLUTE_ERROR_PPM))[:, :width]
+    readings_ppm = gases_ppm[:, None] * np.exp(RELATIVE_ERROR * draws) + _ABSOLUTE_ERROR_PPM[:width] * draws
+    return np.asarray(np.maximum(readings_ppm, 0))

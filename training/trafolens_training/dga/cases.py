@@ -1,0 +1,151 @@
+"""Labelled cases from a user's table, with their copies grouped so that no split separates them."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
+from sklearn.model_selection import StratifiedGroupKFold
+
+from trafolens.dga.lab_table import read_lab_table
+from trafolens.dga.limits import TRAINING_CASES
+from trafolens.dga.sample import FAULT_GASES, FAULTS, Scope
+from trafolens.errors import InputError, LimitError
+from trafolens.registry.bundle import case_hash
+
+LEAST_GROUPS = 60
+
+_COLUMNS = {
+    "label": ["label", "fault", "fault type", "actual fault", "class", "diagnosis"],
+    "source": ["sources", "source"],
+}
+_TARGETS = {
+    **{str(fault): target for fault, target in zip(FAULTS, np.eye(len(FAULTS)), strict=True)},
+    "T12": np.array([0, 0, 0, 0.5, 0.5, 0]),
+    "NORMAL": np.zeros(len(FAULTS)),
+}
+_SPELLINGS = {"T1T2": "T12", "N": "NORMAL", "NF": "NORMAL", "NOFAULT": "NORMAL", "HEALTHY": "NORMAL"}
+# Readings are copies if they differ by no more than rounding: this share, plus this share of 25 ppm.
+_ROUNDING, _ROUNDING_BASE_PPM = 0.02, 25
+
+
+@dataclass(frozen=True)
+class Cases:
+    """Cases with a fault, a row each, and the healthy ones apart.
+
+    Attributes:
+        targets: The share of each of `FAULTS`: T12 is half T1 and half T2.
+        groups: Equal for copies of a case, and for cases of one unit.
+        sources: The tables in which each was found, if the file says.
+        skipped: How many rows were left out, by reason.
+    """
+
+    gases_ppm: NDArray[np.float64]
+    targets: NDArray[np.float64]
+    groups: NDArray[np.intp]
+    sources: NDArray[np.object_]
+    healthy_ppm: NDArray[np.float64]
+    skipped: dict[str, int]
+
+    def __len__(self) -> int:
+        return len(self.groups)
+
+    def __getitem__(self, rows: NDArray[Any]) -> "Cases":
+        return replace(
+            self,
+            gases_ppm=self.gases_ppm[rows],
+            targets=self.targets[rows],
+            groups=self.groups[rows],
+            sources=self.sources[rows],
+        )
+
+    @property
+    def labels(self) -> NDArray[np.intp]:
+        return np.asarray(self.targets.argmax(axis=1))
+
+    @property
+    def scored(self) -> NDArray[np.bool_]:
+        """Cases with exactly one of the six faults."""
+        return np.asarray(self.targets.max(axis=1) == 1)
+
+    @property
+    def hashes(self) -> list[str]:
+        """Identify each case, however a copy rounds its readings or orders its columns."""
+        return [case_hash(row.tobytes()) for row in np.sort(self.gases_ppm + 0.5).astype("<i8")]
+
+    def folds(self, count: int, seed: int) -> NDArray[np.intp]:
+        """Return each case's fold. The folds have the faults in like shares, and split no group."""
+        # The splitter wants each class in every fold, so rare ones join the commonest.
+        sizes = np.bincount(self.labels)
+        strata = np.where(sizes[self.labels] < count, sizes.argmax(), self.labels)
+        folds = np.zeros(len(self), dtype=np.intp)
+        splitter = StratifiedGroupKFold(count, shuffle=True, random_state=seed)
+        for fold, (_, rows) in enumerate(splitter.split(self.gases_ppm, strata, self.groups)):
+            folds[rows] = fold
+        return folds
+
+
+def read_cases(content: bytes) -> Cases:
+    """Read a table of the five fault gases and a label."""
+    lab = read_lab_table(content, _COLUMNS, ranked=_COLUMNS)
+    lab.table.require(*FAULT_GASES, "label")
+    gases_ppm = lab.samples.gases_ppm[:, :5]
+    labels = [_label(text) for text in lab.table.text("label")]
+    unusable = {
+        "unreadable": np.isin(np.arange(len(lab)), list(lab.errors)),
+        "excluded": lab.excluded,
+        "not_mineral_oil_of_a_main_tank": lab.samples.scope != Scope.MAIN_TANK,
+        "gas_missing": np.isnan(gases_ppm).any(axis=1),
+        "unknown_label": np.array([label not in _TARGETS for label in labels], dtype=np.bool_),
+    }
+    skipped: Counter[str] = Counter()
+    kept: dict[tuple[bytes, str], int] = {}
+    for row, label in enumerate(labels):
+        reason = next((reason for reason, holds in unusable.items() if holds[row]), None)
+        if reason or kept.setdefault((gases_ppm[row].tobytes(), label), row) != row:
+            skipped[reason or "repeated"] += 1
+    if len(kept) > TRAINING_CASES:
+        raise LimitError(f"Training takes {TRAINING_CASES:,} distinct cases. Choose among them.", "dataset")
+
+    healthy = [row for (_, label), row in kept.items() if label == "NORMAL"]
+    rows = [row for (_, label), row in kept.items() if label != "NORMAL"]
+    groups = _groups(gases_ppm[rows], lab.ids.gather(rows).to_list()) if rows else np.zeros(0, dtype=np.intp)
+    if (count := len(set(groups.tolist()))) < LEAST_GROUPS:
+        left_out = ", ".join(f"{number} {reason.replace('_', ' ')}" for reason, number in skipped.items())
+        raise InputError(
+            f"It has {count} independent fault cases, and training needs {LEAST_GROUPS}. Copies, and the "
+            f"samples of one unit, count once. Labels are {', '.join(FAULTS)}, T12 or Normal."
+            + (f" Rows left out: {left_out}." if left_out else ""),
+            "dataset",
+        )
+    sources = np.empty(len(rows), dtype=object)
+    sources[:] = [
+        frozenset(filter(None, (text or "").split("|"))) for text in lab.table.text("source").gather(rows)
+    ]
+    targets = np.array([_TARGETS[labels[row]] for row in rows])
+    return Cases(gases_ppm[rows], targets, groups, sources, gases_ppm[healthy], dict(skipped))
+
+
+def _label(text: str | None) -> str:
+    plain = re.sub(r"[\W_]", "", (text or "").upper())
+    return _SPELLINGS.get(plain, plain)
+
+
+def _groups(gases_ppm: NDArray[np.float64], units: list[str | None]) -> NDArray[np.intp]:
+    # Sorted, because tables also copy each other with the columns in another order.
+    points = np.log(np.sort(gases_ppm) + _ROUNDING_BASE_PPM)
+    distances, neighbours = KDTree(points).query(points, k=8, p=np.inf, distance_upper_bound=_ROUNDING)
+    rows, places = np.nonzero(np.isfinite(distances))
+    first_of: dict[str | int, int] = {}
+    same_unit = [first_of.setdefault(unit or row, row) for row, unit in enumerate(units)]
+    pairs = (
+        np.concatenate([rows, np.arange(len(units))]),
+        np.concatenate([neighbours[rows, places], same_unit]),
+    )
+    links = coo_array((np.ones(len(pairs[0])), pairs), shape=(len(units), len(units)))
+    return np.asarray(connected_components(links, directed=False)[1], dtype=np.intp)

@@ -1,0 +1,175 @@
+"""How well the recipe does on cases that it has not seen, beside the standards and plain machine learning."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
+
+from trafolens.dga.ensemble import Ensemble
+from trafolens.dga.kind import DgaParams
+from trafolens.dga.methods import MAIN_METHODS, main_zones
+from trafolens.dga.prior import method_votes, rule_prior
+from trafolens.dga.sample import FAMILY_OF, FAULT_GASES, FAULTS
+from trafolens.dga.zones import CODES
+from trafolens_training.dga import scores
+from trafolens_training.dga.cases import LEAST_GROUPS, Cases
+from trafolens_training.dga.members import tree_inputs
+from trafolens_training.dga.recipe import fit, stretch
+from trafolens_training.run import Progress
+
+OURS = "trafolens"
+_FOLDS = 5
+# A smaller source gives too noisy a score to count as much as the others.
+_LEAST_SOURCE_SHARE = 0.1
+_MONITORS = (
+    ("h2", "ch4", "c2h4", "c2h2"),
+    ("ch4", "c2h4", "c2h2"),
+    ("h2", "c2h4", "c2h2"),
+    ("h2", "ch4", "c2h6"),
+)
+_FAMILIES = np.array([FAMILY_OF[fault] for fault in FAULTS])
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """One method's answers. A rule has a probability of 1 for its verdict, if any, and no sets."""
+
+    labels: NDArray[np.intp]
+    probabilities: NDArray[np.float64]
+    sets: NDArray[np.bool_] | None = None
+
+    @staticmethod
+    def joined(parts: list["Predictions"]) -> "Predictions":
+        sets = [part.sets for part in parts if part.sets is not None]
+        return Predictions(
+            np.concatenate([part.labels for part in parts]),
+            np.vstack([part.probabilities for part in parts]),
+            np.vstack(sets) if sets else None,
+        )
+
+    def measures(self) -> dict[str, float | None]:
+        """Score them. No verdict counts as wrong."""
+        best, answered = self.probabilities.argmax(axis=1), self.probabilities.any(axis=1)
+        sets = self.sets
+        return {
+            "accuracy": float((answered & (best == self.labels)).mean()),
+            "family_accuracy": float((answered & (_FAMILIES[best] == _FAMILIES[self.labels])).mean()),
+            "calibration_error": None
+            if sets is None
+            else scores.calibration_error(self.probabilities, self.labels),
+            "coverage": None if sets is None else float(sets[np.arange(len(best)), self.labels].mean()),
+            "set_size": None if sets is None else float(sets.sum(axis=1).mean()),
+        }
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """Predictions by method: over the folds together, and for each source that was left out."""
+
+    folds: Mapping[str, Predictions]
+    monitors: Mapping[str, Predictions]
+    sources: Mapping[str, Mapping[str, Predictions]]
+
+    def report(self) -> dict[str, Any]:
+        """Return the scores as plain data. Those of an unseen source are means over the sources."""
+        by_source = {
+            source: {method: own.measures() for method, own in methods.items()}
+            for source, methods in self.sources.items()
+        }
+
+        def mean(method: str, measure: str) -> float | None:
+            values = [value for one in by_source.values() if (value := one[method][measure]) is not None]
+            return float(np.mean(values)) if values else None
+
+        five_fold = {method: own.measures() for method, own in self.folds.items()}
+        return {
+            "cases": len(self.folds[OURS].labels),
+            "five_fold": five_fold,
+            "unseen_source": {
+                method: {measure: mean(method, measure) for measure in own}
+                for method, own in five_fold.items()
+            },
+            "by_source": by_source,
+            "five_fold_by_gases_measured": {gases: own.measures() for gases, own in self.monitors.items()},
+        }
+
+
+def evaluate(cases: Cases, params: DgaParams, progress: Progress) -> Evaluation:
+    """Run the whole recipe without each fold and each source, and let its served model predict them."""
+    folds = cases.folds(_FOLDS, params.seed)
+    splits: dict[int | str, NDArray[np.bool_]] = {fold: folds == fold for fold in range(_FOLDS)}
+    for source, count in sorted(Counter(source for own in cases.sources for source in own).items()):
+        left_out = np.array([source in own for own in cases.sources])
+        enough_left = len(np.setdiff1d(cases.groups, cases.groups[left_out])) >= LEAST_GROUPS
+        if count >= _LEAST_SOURCE_SHARE * len(cases) and enough_left:
+            splits[source] = left_out
+
+    methods, monitors = {}, []
+    for done, (name, left_out) in enumerate(splits.items()):
+        seen, unseen = cases[~np.isin(cases.groups, cases.groups[left_out])], cases[left_out & cases.scored]
+        files = fit(seen, params, stretch(progress, done / len(splits), (done + 1) / len(splits))).files
+        model = Ensemble(files)
+        methods[name] = (
+            _rules(unseen) | _baselines(seen, unseen, params.seed) | {OURS: _served(model, unseen)}
+        )
+        if isinstance(name, int):
+            monitors.append({" ".join(gases): _served(model, unseen, gases) for gases in _MONITORS})
+    return Evaluation(
+        folds=_joined([methods[fold] for fold in range(_FOLDS)]),
+        monitors=_joined(monitors),
+        sources={name: own for name, own in methods.items() if isinstance(name, str)},
+    )
+
+
+def _joined(folds: list[dict[str, Predictions]]) -> dict[str, Predictions]:
+    return {name: Predictions.joined([fold[name] for fold in folds]) for name in folds[0]}
+
+
+def _served(model: Ensemble, cases: Cases, gases: tuple[str, ...] = FAULT_GASES) -> Predictions:
+    probabilities = model(np.where(np.isin(FAULT_GASES, gases), cases.gases_ppm, np.nan))[0]
+    ranked = model.ranked_sets(probabilities, np.full(len(cases), len(gases), dtype=np.int8))
+    sets = (ranked[:, :, None] == np.arange(len(FAULTS))).any(axis=1)
+    return Predictions(cases.labels, probabilities.astype(np.float64), sets)
+
+
+def _rules(cases: Cases) -> dict[str, Predictions]:
+    """Score the Duval methods, reading the pentagon's stray gassing as T1."""
+    faults = np.array([[fault == {"S": "T1"}.get(code or "", code) for fault in FAULTS] for code in CODES])
+    zones = main_zones(np.pad(cases.gases_ppm, ((0, 0), (0, 2))))
+    return {
+        method: Predictions(cases.labels, faults[zones[:, MAIN_METHODS.index(method)]].astype(np.float64))
+        for method in ("duval_triangle_1", "duval_pentagon_1")
+    }
+
+
+def _baselines(seen: Cases, unseen: Cases, seed: int) -> dict[str, Predictions]:
+    """Score a random forest, and extra trees blended 60/40 with the rules, calibrating sets out of bag."""
+    seen = seen[seen.scored]
+    votes = [method_votes(cases.gases_ppm) for cases in (seen, unseen)]
+    inputs = [
+        tree_inputs(cases.gases_ppm, own)[:, : -len(FAULTS)]
+        for cases, own in zip((seen, unseen), votes, strict=True)
+    ]
+    results = {}
+    for name, kind, rule_weight in (
+        ("random_forest", RandomForestClassifier, 0.0),
+        ("extra_trees_with_rules", ExtraTreesClassifier, 0.4),
+    ):
+        forest = kind(300, bootstrap=True, oob_score=True, random_state=seed).fit(inputs[0], seen.labels)
+        spread = np.eye(len(FAULTS))[forest.classes_]
+        out_of_bag, probabilities = (
+            (mixed := (1 - rule_weight) * own @ spread + rule_weight * rule_prior(vote))
+            / mixed.sum(axis=1, keepdims=True)
+            for own, vote in zip(
+                (forest.oob_decision_function_, forest.predict_proba(inputs[1])), votes, strict=True
+            )
+        )
+        threshold = np.minimum(
+            scores.least_plausible(out_of_bag, seen.labels), probabilities.max(axis=1, keepdims=True)
+        )
+        results[name] = Predictions(unseen.labels, probabilities, probabilities >= threshold)
+    return results

@@ -1,0 +1,127 @@
+"""The teacher: every member, blended with the rules and calibrated on cases that the members had not seen."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from scipy.optimize import minimize
+from scipy.special import expit, softmax
+
+from trafolens.dga.bayes import BayesianNetwork
+from trafolens.dga.features import features
+from trafolens.dga.kind import DgaParams
+from trafolens.dga.prior import method_votes, rule_prior
+from trafolens.dga.sample import FAMILY_OF, FAULTS
+from trafolens_training.dga.cases import Cases
+from trafolens_training.dga.members import Trees, fit_bayes, tree_inputs
+from trafolens_training.dga.networks import SoftplusEnsemble, as_logs, train_ensemble
+from trafolens_training.run import Progress
+
+Array = NDArray[np.float64]
+
+LEARNERS = ("trees", "networks", "bayesian_network")
+_FOLDS = 10
+_TREES, _TREES_PER_FOLD = 200, 80
+_LEAST_WEIGHT = 0.05
+_SAME_FAMILY = np.array([[FAMILY_OF[one] == FAMILY_OF[other] for one in FAULTS] for other in FAULTS])
+_THERMAL = np.array([FAMILY_OF[fault] == "thermal" for fault in FAULTS])
+
+# The rules' weight is fixed, not fitted: cases from the same tables always flatter the learners. It grows
+# with the gas level, because the rules describe a fault's own gas, which background blurs at low levels.
+_HALF_WAY_PPM = 630
+_RULE_WEIGHTS = {"family": (0.1, 0.4), "discharge_grade": (0.1, 0.6), "thermal_grade": (0.33, 0.33)}
+# Around this total the gases are traces, whose ratios say nothing.
+_TRACE_PPM = 3
+
+
+@dataclass(frozen=True)
+class Blend:
+    """The fitted part of the blend: the weights of `LEARNERS`, and the power that calibrates it."""
+
+    weights: Array
+    sharpness: float
+
+    def __call__(self, opinions: Array, prior: Array, gases_ppm: Array) -> Array:
+        """Blend opinions, by learner, sample and fault: first the family, then the grade within it."""
+        total_ppm = gases_ppm.sum(axis=1, keepdims=True)
+        strength = expit(1.3 * np.log((total_ppm + 1) / _HALF_WAY_PPM))
+        learned = np.tensordot(self.weights, opinions, 1)
+        mixed = {
+            choice: learned + (low + (high - low) * strength) * (prior - learned) + 1e-3
+            for choice, (low, high) in _RULE_WEIGHTS.items()
+        }
+        grade = np.where(_THERMAL, mixed["thermal_grade"], mixed["discharge_grade"])
+        joint = (mixed["family"] @ _SAME_FAMILY) * grade / (grade @ _SAME_FAMILY)
+        calibrated = softmax(self.sharpness * np.log(joint), axis=1)
+        ignorance = 1 / (1 + (total_ppm / _TRACE_PPM) ** 2)
+        return np.asarray((1 - ignorance) * calibrated + ignorance / len(FAULTS))
+
+
+@dataclass(frozen=True)
+class Teacher:
+    """The fitted members.
+
+    Attributes:
+        held_out: Each case's probabilities from members that had not seen its group.
+        held_out_novelty: Its novelty, likewise.
+    """
+
+    trees: Trees
+    networks: SoftplusEnsemble
+    bayes: BayesianNetwork
+    blend: Blend
+    held_out: Array
+    held_out_novelty: Array
+
+    def __call__(self, gases_ppm: Array) -> tuple[Array, Array]:
+        """Return the blend's probabilities, and the trees' own."""
+        votes = method_votes(gases_ppm)
+        trees = self.trees(tree_inputs(gases_ppm, votes))
+        networks = _by_member(self.networks, gases_ppm).mean(axis=0)
+        opinions = np.stack([trees, networks, self.bayes.posterior(features(gases_ppm))])
+        return self.blend(opinions, rule_prior(votes), gases_ppm), trees
+
+
+def fit_teacher(cases: Cases, params: DgaParams, progress: Progress) -> Teacher:
+    """Fit every member on all the cases, and once without each fold to fit the blend."""
+    folds = cases.folds(_FOLDS, params.seed)
+    allowed = folds != np.arange(_FOLDS)[:, None]
+    networks = train_ensemble(
+        cases.gases_ppm, cases.targets, allowed, params.epochs, lambda share: progress(share / 2, "networks")
+    )
+    votes, logs = method_votes(cases.gases_ppm), features(cases.gases_ppm)
+    inputs = tree_inputs(cases.gases_ppm, votes)
+    opinions, novelty = np.empty((len(LEARNERS), len(cases), len(FAULTS))), np.empty(len(cases))
+    opinions[1] = _by_member(networks, cases.gases_ppm)[folds, np.arange(len(cases))]
+    for fold, seen in enumerate(allowed):
+        progress(0.5 + 0.4 * fold / _FOLDS, "trees")
+        if not seen.all():
+            trees = Trees(inputs[seen], cases.targets[seen], _TREES_PER_FOLD, params.seed)
+            bayes = fit_bayes(cases[seen], params.seed)
+            opinions[0, ~seen], opinions[2, ~seen] = trees(inputs[~seen]), bayes.posterior(logs[~seen])
+            novelty[~seen] = bayes.novelty(logs[~seen])
+    prior = rule_prior(votes)
+    blend = _fit_blend(opinions, prior, cases)
+    trees = Trees(inputs, cases.targets, _TREES, params.seed)
+    held_out = blend(opinions, prior, cases.gases_ppm)
+    return Teacher(trees, networks, fit_bayes(cases, params.seed), blend, held_out, novelty)
+
+
+def _by_member(networks: SoftplusEnsemble, gases_ppm: Array) -> Array:
+    with torch.no_grad():
+        return np.asarray(networks(as_logs(gases_ppm)).softmax(dim=2), dtype=np.float64)
+
+
+def _fit_blend(opinions: Array, prior: Array, cases: Cases) -> Blend:
+    def blend_of(values: Array) -> Blend:
+        weights = _LEAST_WEIGHT + (1 - len(LEARNERS) * _LEAST_WEIGHT) * softmax(values[:-1])
+        return Blend(weights, float(np.exp(values[-1])))
+
+    def log_loss(values: Array) -> float:
+        probabilities = blend_of(values)(opinions, prior, cases.gases_ppm)
+        return float(-np.log((probabilities * (cases.targets > 0)).sum(axis=1)).mean())
+
+    # The bound on sharpness keeps a tidy data set from making the model certain.
+    bounds = [*[(-4, 4)] * len(LEARNERS), (-2, np.log(1.5))]
+    return blend_of(minimize(log_loss, np.zeros(len(bounds)), bounds=bounds).x)
