@@ -1,31 +1,131 @@
-import csv
-
+import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
-COLUMNS = {
-    "voltage_pu": "v",
-    "source_r_pu": "r_s",
-    "source_x_pu": "x_s",
-    "winding_r_pu": "r_1",
-    "winding_x_pu": "x_1",
-    "magnetising_x_pu": "x_m",
-    "knee_flux_pu": "knee",
-    "saturated_x_pu": "x_sat",
-    "zero_sequence_r_pu": "r_2",
-    "zero_sequence_x_pu": "x_2",
-}
+from tests.inrush.spice import netlist, reference_cases, spice_peaks_pu
+from tests.inrush.units import fluxes, random_unit
+from tests.support.places import program
+from trafolens.inrush.circuit import REFERENCE
+from trafolens.inrush.simulator import FIRST_CYCLE, QUICK, peaks_pu, phase_peaks_pu, waveforms
+
+quick = settings(max_examples=60, derandomize=True, deadline=None, database=None)
+BANK = REFERENCE.model_copy(update={"connection": "YN", "source_r_pu": 0, "winding_r_pu": 0})
 
 
-def test_peaks_match_ngspice(client, public_data):
-    for case in csv.DictReader((public_data / "inrush" / "reference_cases.csv").read_text().splitlines()):
-        request = {
-            "transformer": {"connection": case["topology"]}
-            | {name: float(case[c]) for name, c in COLUMNS.items()},
-            "residual_flux_pu": [float(case[f"flux_{phase}"]) for phase in "abc"],
-            "closing_angle_deg": float(case["angle_deg"]),
-            "pole_delay_deg": [float(case[f"delay_{phase}_deg"]) for phase in "abc"],
-        }
-        answer = client.post("/v1/inrush/simulate", json=request).json()
-        assert answer.get("phase_peak_pu") == pytest.approx(
-            [float(case[f"peak_{p}"]) for p in "abc"], abs=0.01, rel=0.005
-        ), (case, answer)
+@st.composite
+def closings(draw):
+    rng = np.random.default_rng(draw(st.integers(0, 2**32)))
+    circuit = random_unit(rng)
+    delay_deg = draw(st.tuples(*[st.floats(0, 0 if circuit.connection == "D" else 400)] * 3))
+    return circuit, fluxes(rng, 1)[0], draw(st.floats(0, 360)) + np.array(delay_deg)
+
+
+def test_all_reference_cases_match_ngspice(client, public_data):
+    cases = list(reference_cases(public_data))
+    assert len(cases) == 72
+    for circuit, flux_pu, angle_deg, delay_deg, row in cases:
+        closing = {"residual_flux_pu": flux_pu, "closing_angle_deg": angle_deg, "pole_delay_deg": delay_deg}
+        answer = client.post(
+            "/v1/inrush/simulate", json={"transformer": circuit.model_dump()} | closing
+        ).json()
+        assert answer["phase_peak_pu"] == pytest.approx([float(row[f"peak_{p}"]) for p in "abc"], abs=0.003)
+        assert answer["peak_current_pu"] == pytest.approx(float(row["peak_max"]), abs=0.003)
+        if not any(delay_deg):
+            decayed_pu = [float(row[f"cycle5_{p}"]) for p in "abc"]
+            assert answer["last_cycle_peak_pu"] == pytest.approx(decayed_pu, abs=0.01), row["case"]
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {},
+        {"phase_rotation": "acb"},
+        {"source_r_pu": 0.08, "winding_r_pu": 0.05},
+        {"source_x_pu": 0.0, "source_r_pu": 0.0, "winding_x_pu": 0.01, "saturated_x_pu": 0.03},
+        {"magnetising_x_pu": 2e4},
+        {"voltage_pu": 1.3},
+    ],
+)
+@pytest.mark.parametrize("connection", ["YN", "YNd", "YN3limb", "D"])
+def test_other_units_match_a_live_ngspice(connection, changes):
+    rng = np.random.default_rng([len(connection), len(str(changes))])
+    circuit, flux_pu = random_unit(rng, connection).model_copy(update=changes), fluxes(rng, 1)[0]
+    angle_deg, delay_deg = rng.uniform(0, 360), rng.uniform(0, 200, 3) * (connection != "D")
+    expected_pu = spice_peaks_pu(program("ngspice"), netlist(circuit, flux_pu, angle_deg, delay_deg, 5, 600))
+    assert phase_peaks_pu(circuit, flux_pu, angle_deg + delay_deg) == pytest.approx(
+        expected_pu, abs=0.01, rel=0.005
+    )
+
+
+@quick
+@given(angle_deg=st.floats(0, 360), flux_pu=st.tuples(*[st.floats(-1, 1)] * 3))
+def test_a_lossless_bank_follows_the_closed_form(angle_deg, flux_pu):
+    offset_pu = np.abs(flux_pu + np.cos(np.radians(angle_deg - np.array([0, 120, 240]))))
+    expected_pu = np.maximum(offset_pu + 1 - 1.2, 0) / (0.09 + 0.21)
+    assert phase_peaks_pu(BANK, flux_pu, angle_deg) == pytest.approx(expected_pu, abs=0.007)
+
+
+@quick
+@given(closings())
+def test_reversed_flux_half_a_cycle_later_gives_the_same_peaks(closing):
+    circuit, flux_pu, instants_deg = closing
+    mirrored_pu = phase_peaks_pu(circuit, -flux_pu, instants_deg + 180)
+    assert phase_peaks_pu(circuit, flux_pu, instants_deg) == pytest.approx(mirrored_pu, abs=2e-4)
+
+
+@quick
+@given(closings())
+def test_renaming_the_phases_renames_the_peaks(closing):
+    circuit, flux_pu, instants_deg = closing
+    renamed_pu = phase_peaks_pu(circuit, np.roll(flux_pu, 1), np.roll(instants_deg, 1) + 120)
+    assert np.roll(phase_peaks_pu(circuit, flux_pu, instants_deg), 1) == pytest.approx(renamed_pu, abs=2e-4)
+
+
+@quick
+@given(closings())
+def test_with_equal_poles_the_first_cycle_holds_the_peak_and_coarse_steps_find_it(closing):
+    equal = (*closing[:2], closing[2][0])
+    assert peaks_pu(*equal, FIRST_CYCLE) == pytest.approx(peaks_pu(*equal), abs=0.001)
+    assert peaks_pu(*equal, QUICK) == pytest.approx(peaks_pu(*equal), abs=QUICK.tolerance_pu)
+
+
+@quick
+@given(closings())
+def test_an_open_pole_carries_nothing_and_a_delta_no_zero_sequence(closing):
+    circuit, _, instants_deg = closing
+    waves = waveforms(*closing, cycles=2)
+    assert np.abs(waves.current_pu[waves.angle_deg <= instants_deg[:, None]]).max() < 1e-4
+    if circuit.connection == "D":
+        assert np.abs(waves.current_pu.sum(0)).max() < 1e-4
+
+
+def test_a_batch_gives_each_case_its_own_answer():
+    rng = np.random.default_rng(0)
+    flux_pu, instants_deg = fluxes(rng, 75), rng.uniform(0, 400, (75, 3))
+    alone_pu = [phase_peaks_pu(REFERENCE, *case) for case in zip(flux_pu, instants_deg, strict=True)]
+    assert phase_peaks_pu(REFERENCE, flux_pu, instants_deg) == pytest.approx(np.array(alone_pu), abs=0.01)
+
+
+def test_second_harmonic_is_that_of_a_clipped_cosine(client):
+    closing = {"transformer": BANK.model_dump(), "residual_flux_pu": [0, 0, 0], "closing_angle_deg": 0}
+    # Phase a's flux is 1 - cos, so it conducts while a cosine exceeds 0.2.
+    half = np.arccos(0.2)
+    expected = 2 / 3 * np.sin(half) ** 3 / (half - np.sin(half) * np.cos(half))
+    assert client.post("/v1/inrush/simulate", json=closing).json()["second_harmonic_ratio"][
+        0
+    ] == pytest.approx(expected, abs=0.005)
+    matched = client.post("/v1/inrush/simulate", json=closing | {"closing_angle_deg": 90}).json()
+    assert matched["second_harmonic_ratio"][0] is None
+
+
+def test_frequency_changes_the_time_axis_alone_and_amperes_follow_the_rating(client):
+    closing = {"residual_flux_pu": [0.8, -0.4, -0.4], "closing_angle_deg": 0, "waveform": True}
+    at_50, at_60 = (
+        client.post("/v1/inrush/simulate", json=closing | {"transformer": unit}).json()
+        for unit in ("reference", REFERENCE.model_dump() | {"frequency_hz": 60})
+    )
+    assert at_50["peak_current_a"] == pytest.approx(4.353 * 201.4, rel=0.001)
+    assert at_60["waveform"]["current_pu"] == at_50["waveform"]["current_pu"]
+    assert [at["waveform"]["time_ms"][-1] for at in (at_50, at_60)] == pytest.approx([100, 83.333], abs=0.01)
+    assert np.abs(at_50["waveform"]["current_pu"]).max() == pytest.approx(4.353, abs=0.002)

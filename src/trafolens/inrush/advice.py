@@ -8,6 +8,7 @@ from trafolens.inrush import cautions
 from trafolens.inrush.answers import Advice, Curve, PeakIfWrong
 from trafolens.inrush.breaker import command_for
 from trafolens.inrush.circuit import Array
+from trafolens.inrush.draws import even_draws
 from trafolens.inrush.fluxes import (
     USUAL_FLUX_ERROR_PU,
     USUAL_FLUX_PU,
@@ -17,14 +18,16 @@ from trafolens.inrush.fluxes import (
 )
 from trafolens.inrush.policy import Policy
 from trafolens.inrush.requests import AdviceRequest
-from trafolens.inrush.search import SWEEP_DEG, Belief, best_schedule_deg
-from trafolens.inrush.simulator import FINE, Effort, peaks_pu
+from trafolens.inrush.search import Belief, best_schedule_deg
+from trafolens.inrush.simulator import FINE, ROUGH, Effort, peaks_pu
 from trafolens.inrush.switching import Closings, Switching
 from trafolens.inrush.unit import unit_of
 from trafolens.schema import ModelRef
 
-_DRAWS, _CURVE_DRAWS, _SENSITIVITY_DRAWS = 2048, 48, 512
-_SPREAD = Effort(cycles=1.1, tolerance_pu=0.004)
+_DRAWS, _CURVE_DRAWS, _SENSITIVITY_DRAWS = 1024, 32, 256
+_TOLERANCE_PU = 0.005
+_BLIND_DEG = np.arange(128.0)[:, None] * 49 % 128 * 360 / 128
+_SWEEP_DEG = np.arange(0.0, 360, 5)
 _CUBE = np.array([[a, b, c] for a in (-1, 0, 1) for b in (-1, 0, 1) for c in (-1, 0, 1)], dtype=np.float64)
 
 
@@ -43,19 +46,21 @@ def advise(request: AdviceRequest, policy: Policy, model: ModelRef) -> Advice:
         proposal_deg = policy.propose_deg(switching, flux_pu, request.opening_angle_deg)
         if proposal_deg is not None:
             proposed_deg = switching.schedule_deg(flux_pu[None], np.array([proposal_deg]))
-            proposal_pu = switching.peaks_pu(switching.exact(flux_pu), proposed_deg, FINE).item()
+            proposal_pu = switching.peaks_pu(
+                switching.exact(flux_pu), proposed_deg, switching.to_peak(_TOLERANCE_PU)
+            ).item()
     schedule_deg = best_schedule_deg(switching, belief, proposal_deg)
     instants_deg = switching.instants_deg(schedule_deg)
     keeps_delays = switching.is_gang and not breaker.rdds_kv_per_ms
     base_deg = instants_deg[0] - switching.delay_deg[0] if keeps_delays else instants_deg.min()
 
-    peak_pu = _error_free_pu(switching, belief, schedule_deg, FINE).item()
+    peak_pu = _error_free_pu(switching, belief, schedule_deg, switching.to_peak(FINE.tolerance_pu)).item()
     spread_pu = np.array([peak_pu])
     if not belief.is_exact:
-        spread_pu = switching.peaks_pu(belief.draws, schedule_deg, _SPREAD)
+        spread_pu = switching.peaks_pu(belief.draws, schedule_deg, switching.to_peak(_TOLERANCE_PU))
     p95_pu = _p95(spread_pu).item()
     p95_of = partial(_p95_of, schedule_deg)
-    blind_pu = peaks_pu(circuit, belief.draws.flux_pu[:360], np.arange(360.0)[:, None] * 137 % 360, _SPREAD)
+    blind_pu = peaks_pu(circuit, belief.draws.flux_pu[: len(_BLIND_DEG)], _BLIND_DEG)
     return Advice(
         closing_angle_deg=round(base_deg % 360, 3) % 360,
         pole_delay_deg=np.abs(instants_deg - base_deg).round(3).tolist(),
@@ -95,17 +100,17 @@ def _belief(
         flux_pu = winding_fluxes_pu(request.residual_flux_pu, measurement, switching.circuit)
     breaker = switching.breaker
     is_exact = flux_pu is not None and not (error_pu or breaker.scatter_ms or breaker.waits)
-    return Belief(flux_pu, switching.draw(np.random.default_rng(0), _DRAWS, flux_pu, error_pu), is_exact)
+    return Belief(flux_pu, switching.drawn(even_draws(_DRAWS), flux_pu, error_pu), is_exact)
 
 
 def _p95(values: Array) -> Array:
-    """Take the 95th percentile along the last axis, never below the true one of the sample."""
-    index = int(0.95 * values.shape[-1])
+    """Take the 95th percentile along the last axis, a little high to allow for the few draws."""
+    index = int(0.955 * values.shape[-1])
     return np.partition(values, index)[..., index]
 
 
 def _p95_of(schedule_deg: Array, switching: Switching, draws: Closings) -> float:
-    return float(_p95(switching.peaks_pu(draws, schedule_deg, _SPREAD)))
+    return float(_p95(switching.peaks_pu(draws, schedule_deg, switching.to_peak(_TOLERANCE_PU))))
 
 
 def _error_free_pu(switching: Switching, belief: Belief, schedule_deg: Array, effort: Effort) -> Array:
@@ -120,7 +125,9 @@ def _if_wrong(switching: Switching, flux_pu: Array, schedule_deg: Array) -> Peak
     is_corner = _CUBE.sum(1) == 0 if switching.circuit.coupled else _CUBE.all(1)
     wrong_pu = np.vstack([-flux_pu, flux_pu[[0, 2, 1]], np.zeros(3), USUAL_FLUX_PU * _CUBE[is_corner]])
     wrong = switching.exact(wrong_pu)
-    reversed_pu, swapped_pu, demagnetised_pu, *corners_pu = switching.peaks_pu(wrong, schedule_deg, _SPREAD)
+    reversed_pu, swapped_pu, demagnetised_pu, *corners_pu = switching.peaks_pu(
+        wrong, schedule_deg, switching.to_peak(_TOLERANCE_PU)
+    )
     return PeakIfWrong(
         polarity_reversed_pu=reversed_pu,
         phases_b_c_swapped_pu=swapped_pu,
@@ -132,12 +139,14 @@ def _if_wrong(switching: Switching, flux_pu: Array, schedule_deg: Array) -> Peak
 def _curve(switching: Switching, belief: Belief, schedule_deg: Array, peak_pu: float, p95_pu: float) -> Curve:
     touch_deg = schedule_deg[0] - switching.delay_deg[0] if switching.is_gang else schedule_deg.min()
     # The grid passes through the advised angle, so that the curve shows the valley's very bottom.
-    schedules_deg = schedule_deg + SWEEP_DEG[:, None]
-    exact_pu = p95s_pu = _error_free_pu(switching, belief, schedules_deg, _SPREAD)
+    schedules_deg = schedule_deg + _SWEEP_DEG[:, None]
+    exact_pu = p95s_pu = _error_free_pu(switching, belief, schedules_deg, switching.to_peak(_TOLERANCE_PU))
     if not belief.is_exact:
-        p95s_pu = _p95(switching.peaks_pu(belief.draws.head(_CURVE_DRAWS), schedules_deg[:, None]))
+        # The errors blur this curve by more than every other angle would add.
+        spread_pu = switching.peaks_pu(belief.draws.head(_CURVE_DRAWS), schedules_deg[::2, None], ROUGH)
+        p95s_pu = np.interp(_SWEEP_DEG, _SWEEP_DEG[::2], [p95_pu, *_p95(spread_pu[1:])], period=360)
     exact_pu[0], p95s_pu[0] = peak_pu, p95_pu
-    angle_deg = ((touch_deg + SWEEP_DEG) % 360).round(3) % 360
+    angle_deg = ((touch_deg + _SWEEP_DEG) % 360).round(3) % 360
     order = angle_deg.argsort()
     return Curve(
         angle_deg=angle_deg[order].tolist(),

@@ -67,7 +67,13 @@ class Caution(Schema):
     """Something to know before acting on the advice."""
 
     code: Literal[
-        "above_rated", "unknown_flux", "flux_sum", "assumed_core", "assumed_equalisation", "delta_at_once"
+        "above_rated",
+        "unknown_flux",
+        "flux_sum",
+        "assumed_core",
+        "assumed_equalisation",
+        "delta_at_once",
+        "overexcited",
     ]
     message: str
 

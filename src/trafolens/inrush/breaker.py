@@ -1,5 +1,6 @@
 """The breaker: how its poles move, when they strike, and when to command them."""
 
+import math
 from typing import Annotated, Literal
 
 from pydantic import Field, ValidationInfo, field_validator
@@ -75,6 +76,16 @@ class Breaker(Schema):
             )
         if self.rdds_kv_per_ms and circuit.rated_kv is None:
             raise InputError("Prestrike depends on the voltage. Add it.", "transformer.rated_kv")
+        if self.longest_arc_deg(circuit) > 360:
+            raise InputError(
+                "At this rate the gap would strike over a cycle before it closes. Check that it is in kV/ms.",
+                "breaker.rdds_kv_per_ms",
+            )
+
+    def longest_arc_deg(self, circuit: Circuit) -> float:
+        """Return how long before its touch a pole strikes at the crest of its source voltage."""
+        peak_kv = circuit.voltage_pu * (circuit.rated_kv or 0) * math.sqrt(2 / 3)
+        return peak_kv / self.rdds_kv_per_ms * circuit.deg_per_ms if self.rdds_kv_per_ms else 0
 
     def moves_like(self, other: "Breaker") -> bool:
         """Compare what decides the best angle. Scatter only blurs it."""

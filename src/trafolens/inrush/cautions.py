@@ -84,6 +84,11 @@ def about_model(
         message = f"The waiting fluxes are assumed to equalise by {switching.breaker.equalised_share:.0%}. "
         message += f"If they do not at all, the 95th percentile is {p95_pu:.2f} pu."
         yield Caution(code="assumed_equalisation", message=message)
+    if circuit.voltage_pu > circuit.knee_flux_pu:
+        message = (
+            "The voltage is above the knee, so the core saturates in every cycle, whenever it is closed."
+        )
+        yield Caution(code="overexcited", message=message)
     if circuit.connection == "D":
         message = "A delta is modelled with all poles closing at once. Any spread between them is left out."
         yield Caution(code="delta_at_once", message=message)

@@ -16,6 +16,7 @@ from trafolens.schema import Schema
 USUAL_FLUX_PU = 0.8
 USUAL_FLUX_ERROR_PU = 0.1
 _SUM_TOLERANCE_PU = 0.25
+_TO_ZERO_SUM = (np.eye(3) - 1 / 3) * math.sqrt(1.5)
 
 
 def _possible(flux_pu: float) -> float:
@@ -110,19 +111,25 @@ def check_sum(flux_pu: ArrayLike, circuit: Circuit, stated_error_pu: float = 0) 
         )
 
 
+def spread_fluxes_pu(uniform: Array, coupled: bool) -> Array:
+    """Map rows of three values between 0 and 1 evenly onto the possible fluxes within 0.8 pu."""
+    if not coupled:
+        return USUAL_FLUX_PU * (2 * uniform - 1)
+    # Triples that sum to zero form a hexagon: three equal rhombi, each spanned by two of these corners.
+    corners = USUAL_FLUX_PU * np.array([[1.0, -1, 0], [0, 1, -1], [-1, 0, 1]])
+    rhombus = (3 * uniform[:, 0]).astype(int)
+    return np.asarray(uniform[:, 1:2] * corners[rhombus] + uniform[:, 2:3] * corners[(rhombus + 1) % 3])
+
+
 def random_fluxes_pu(rng: np.random.Generator, count: int, coupled: bool = True) -> Array:
     """Draw uniformly among fluxes within 0.8 pu, which sum to zero on a coupled core."""
-    if not coupled:
-        return rng.uniform(-USUAL_FLUX_PU, USUAL_FLUX_PU, (count, 3))
-    # Those triples form a hexagon: three equal rhombi, each spanned by two of these corners.
-    corners = USUAL_FLUX_PU * np.array([[1.0, -1, 0], [0, 1, -1], [-1, 0, 1]])
-    rhombus, (u, v) = rng.integers(3, size=count), rng.random((2, count, 1))
-    return np.asarray(u * corners[rhombus] + v * corners[(rhombus + 1) % 3])
+    return spread_fluxes_pu(rng.random((count, 3)), coupled)
 
 
 def disturbed_pu(flux_pu: Array, errors_pu: Array, coupled: bool) -> Array:
     """Add independent errors. On a coupled core they keep their size in each phase, but sum to zero."""
-    if coupled:
-        errors_pu = (errors_pu - errors_pu.mean(-1, keepdims=True)) * math.sqrt(1.5)
-    disturbed = flux_pu + errors_pu
-    return np.asarray(disturbed / np.maximum(np.abs(disturbed).max(-1, keepdims=True), 1))
+    disturbed: Array = flux_pu + (errors_pu @ _TO_ZERO_SUM if coupled else errors_pu)
+    size_pu = np.abs(disturbed)
+    if size_pu.max() > 1:
+        disturbed /= np.maximum(size_pu.max(-1, keepdims=True), 1)
+    return disturbed

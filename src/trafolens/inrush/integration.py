@@ -14,6 +14,7 @@ from trafolens.inrush.circuit import Array, Rotation
 
 NO_OPENING = "This record holds no opening"
 _LIVE, _DEAD, _STEADY_CHANGE = 0.7, 0.3, 0.12
+_SMOOTHING_CYCLES = 0.06
 _LEAST_SAMPLES_PER_CYCLE = 11.5
 _FIT_CYCLES, _LONGEST_COLLAPSE_CYCLES, _TAIL_CYCLES = 8, 15, 100
 # Ratio and phase errors of the transformer and the recorder, which no record shows.
@@ -64,7 +65,7 @@ def integrate_opening(cycle: Array, voltage: Array) -> Integrated:
     _check_sampling(cycle, voltage, collapse)
     flux = _integral(math.tau * cycle, voltage)
 
-    before = cycle < -0.1
+    before = cycle < -0.15
     fits = [_fit_steady(cycle[before], v[before], f[before]) for v, f in zip(voltage, flux, strict=True)]
     phasors = np.array([fit.phasor for fit in fits])
     rotation = _rotation(phasors)
@@ -98,29 +99,31 @@ def _integral(x: Array, y: Array) -> Array:
     return np.concatenate([np.zeros_like(y[..., :1]), areas.cumsum(-1)], axis=-1)
 
 
-def _cycle_means(cycle: Array, values: Array, starts: Array) -> Array:
-    """Average over the one cycle after each start, which removes any voltage that is still coupled in."""
+def _cycle_means(cycle: Array, values: Array, starts: Array, length: float = 1) -> Array:
+    """Average from each start on. A whole cycle removes any voltage that is still coupled in."""
     area = _integral(cycle, values)
-    return np.asarray(np.interp(starts + 1, cycle, area) - np.interp(starts, cycle, area))
+    return np.asarray(np.interp(starts + length, cycle, area) - np.interp(starts, cycle, area)) / length
 
 
 def _highest_swing(cycle: Array, voltage: Array) -> float:
-    """Return the largest amplitude, from the rms of whole cycles, which a spike hardly moves."""
-    starts = np.linspace(cycle[0], cycle[-1] - 1, 400)
+    """Return the largest amplitude that lasts for two cycles, which no overvoltage of the opening does."""
+    starts = np.arange(cycle[0], cycle[-1] - 1, 0.5)
     variances = [_cycle_means(cycle, v * v, starts) - _cycle_means(cycle, v, starts) ** 2 for v in voltage]
-    return math.sqrt(2 * max(np.median(variances, axis=0).max(), 1e-300))
+    middle = np.median(variances, axis=0)
+    return math.sqrt(2 * max(np.minimum(middle[2:], middle[:-2]).max(), 1e-30))
 
 
 def _find_opening(cycle: Array, voltage: Array) -> tuple[float, float, float]:
     """Return when the last steady state begins and ends, and when the voltage has collapsed."""
-    change = np.abs(voltage - [np.interp(cycle - 1, cycle, v) for v in voltage]).max(0)
+    smooth = np.array([_cycle_means(cycle, v, cycle - _SMOOTHING_CYCLES, _SMOOTHING_CYCLES) for v in voltage])
+    change = np.abs(smooth - [np.interp(cycle - 1, cycle, v) for v in smooth]).max(0)
     # The space vector of balanced voltages has a constant length.
     level = np.sqrt(2 / 3 * (voltage**2).sum(0))
-    is_steady = (change < _STEADY_CHANGE) & (cycle >= cycle[0] + 1)
+    is_steady = (change < _STEADY_CHANGE) & (cycle >= cycle[0] + 1 + _SMOOTHING_CYCLES)
     edges = np.flatnonzero(np.diff(is_steady, prepend=False, append=False)).reshape(-1, 2)
     stretches = [
         (first, end - 1)
-        for first, end in edges[cycle[edges[:, 1] - 1] - cycle[edges[:, 0]] >= 0.5]
+        for first, end in edges[cycle[edges[:, 1] - 1] - cycle[edges[:, 0]] >= 0.4]
         if level[first:end].mean() > _LIVE
     ]
     if not stretches:

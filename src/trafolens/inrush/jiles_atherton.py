@@ -96,12 +96,12 @@ def ring_down(
     """
     susceptance, conductance, coupled = network[0], network[1], network[2]
     h, v, flux = np.zeros(4), np.zeros(4), np.zeros(4)
-    # Over a cycle brings each limb onto its loop. A fourth limb ends at rated flux, for the scale.
+    # Three cycles bring each limb onto its loop. A fourth limb ends at rated flux, for the scale.
     for k in range(4):
         end, peak = (phase[k] % math.tau, voltage) if k < 3 else (math.pi, 1.0)
-        start = -math.pi / 2 - math.tau
-        for n in range(1, 1001):
-            target = -peak * math.cos(start + (end - start) * n / 1000)
+        start = -math.pi / 2 - 3 * math.tau
+        for n in range(1, 1601):
+            target = -peak * math.cos(start + (end - start) * n / 1600)
             h[k] = _field_after(steel, h[k], rated_t * flux[k], rated_t * (target - flux[k]))
             flux[k] = target
         v[k] = peak * math.sin(end)

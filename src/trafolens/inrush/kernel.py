@@ -4,6 +4,8 @@ The states are each winding's psi = X i + flux, and one more for the zero sequen
 source is integrated exactly, and the small resistive drop by Adams-Bashforth. Given the states, each flux is
 piecewise linear in the zero-sequence current z, and one monotone equation fixes z. Its sign at the six
 points where a limb saturates tells which limbs are saturated, so it is solved without iteration.
+
+Single precision doubles the lanes of a vector; its rounding stays under 0.0001 pu.
 """
 
 import math
@@ -11,11 +13,14 @@ from typing import NamedTuple
 
 import numpy as np
 from numba import njit
+from numpy.typing import NDArray
 
 from trafolens.inrush.circuit import Array
 
 _LANES = 32
 TRACE_COLUMNS = 7
+# A plain literal would promote its whole expression to double precision.
+_0, _HALF, _1, _3 = (np.float32(value) for value in (0, 0.5, 1, 3))
 
 
 class Equations(NamedTuple):
@@ -26,29 +31,24 @@ class Equations(NamedTuple):
     line_k = own g_k + previous g_(k-1) + common z
     """
 
-    x: float
-    r: float
-    x_mutual: float
-    r_mutual: float
-    x_zero: float
-    r_zero: float
-    x_m: float
-    knee: float
-    x_sat: float
-    own: float
-    previous: float
-    common: float
-
-
-@njit(fastmath=True, error_model="numpy")
-def _excess(flux: float, knee: float) -> float:
-    return flux - min(max(flux, -knee), knee)
+    x: np.float32
+    r: np.float32
+    x_mutual: np.float32
+    r_mutual: np.float32
+    x_zero: np.float32
+    r_zero: np.float32
+    x_m: np.float32
+    knee: np.float32
+    x_sat: np.float32
+    own: np.float32
+    previous: np.float32
+    common: np.float32
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def integrate(
     eq: Equations,
-    steady: Array,
+    steady: NDArray[np.float32],
     residuals: Array,
     instants: Array,
     tail: float,
@@ -63,114 +63,115 @@ def integrate(
         instants: The source's angle at which each pole starts to conduct [rad].
         tail: How long to go on after the last pole [rad].
         longest_step: At most 0.3 rad.
-        trace: If it has rows, takes the first case's angle, line currents and fluxes after each step.
+        trace: If it has rows, takes the first case's angle since its first pole,
+            and its line currents and fluxes after each step.
     """
     # One array of constant shape lets the compiler see that no two rows overlap.
-    work = np.empty((57, _LANES))
-    cos, sin, d_cos, d_sin, step, step_cos, step_sin = (
-        work[0],
-        work[1],
-        work[2],
-        work[3],
-        work[4],
-        work[5],
-        work[6],
-    )
-    level, fall, top, bottom = work[7], work[8], work[9], work[10]
-    psi_0, z, last_z = work[11], work[12], work[13]
-    edges, instant, residual, closed, psi = work[14:18], work[18:21], work[21:24], work[24:27], work[27:30]
-    # While limb k is unsaturated its flux is start[k] - slope[k] z. Saturation takes share[k] of the excess.
-    start, slope, reach, share = work[30:33], work[33:36], work[36:39], work[39:42]
-    flux, g, drop, last_drop, peak = work[42:45], work[45:48], work[48:51], work[51:54], work[54:57]
-    knee, y_m, y_sat = eq.knee, 1 / eq.x_m, 1 / eq.x_sat
+    work = np.empty((65, _LANES), np.float32)
+    cos, sin, step, step_cos, step_sin = work[0], work[1], work[2], work[3], work[4]
+    psi_0, z, last_z, level, fall = work[5], work[6], work[7], work[8], work[9]
+    first_at, top, bottom = work[10], work[11], work[12]
+    edges, instant, residual, closed, psi = work[13:17], work[17:20], work[20:23], work[23:26], work[26:29]
+    # Limb k's flux is keep y + share clamp(y), where y = start - slope z is what it would be unsaturated.
+    start, slope, reach, gain = work[29:32], work[32:35], work[35:38], work[38:41]
+    keep, share, flux, g = work[41:44], work[44:47], work[47:50], work[50:53]
+    drop, last_drop, peak, line = work[53:56], work[56:59], work[59:62], work[62:65]
+    knee, y_m, y_sat = eq.knee, _1 / eq.x_m, _1 / eq.x_sat
     rows = 0
     for first in range(0, len(instants), _LANES):
         count = min(_LANES, len(instants) - first)
         for n in range(_LANES):
             case = first + min(n, count - 1)
-            a, b, c = instants[case, 0], instants[case, 1], instants[case, 2]
-            edges[0, n], edges[2, n] = min(a, min(b, c)), max(a, max(b, c))
-            edges[1, n], edges[3, n] = max(min(a, b), min(max(a, b), c)), edges[2, n] + tail
-            cos[n], sin[n] = math.cos(edges[0, n]), math.sin(edges[0, n])
-            psi_0[n] = z[n] = 0.0
+            earliest = min(instants[case, 0], min(instants[case, 1], instants[case, 2]))
+            first_at[n] = earliest
             for k in range(3):
-                instant[k, n], drop[k, n], peak[k, n] = instants[case, k], 0.0, 0.0
-                residual[k, n] = flux[k, n] = psi[k, n] = residuals[case, k]
-                psi_0[n] += residuals[case, k] / 3
+                instant[k, n], residual[k, n] = instants[case, k] - earliest, residuals[case, k]
+        for n in range(_LANES):
+            cos[n], sin[n] = math.cos(first_at[n]), math.sin(first_at[n])
+        for n in range(_LANES):
+            a, b, c = instant[0, n], instant[1, n], instant[2, n]
+            edges[0, n], edges[1, n] = _0, max(min(a, b), min(max(a, b), c))
+            edges[2, n] = max(a, max(b, c))
+            edges[3, n] = edges[2, n] + tail
+            psi_0[n], z[n] = (residual[0, n] + residual[1, n] + residual[2, n]) / _3, _0
+            for k in range(3):
+                psi[k, n], drop[k, n], peak[k, n] = residual[k, n], _0, _0
 
         # One pole closed, then two, then three. Each lane sizes its steps to end exactly at its next closing.
         for stage in range(3):
-            longest = 0.0
+            longest = _0
             for n in range(_LANES):
                 longest = max(longest, edges[stage + 1, n] - edges[stage, n])
             if longest == 0:
                 continue
             steps = int(longest / longest_step) + 1
             for n in range(_LANES):
-                h = step[n] = (edges[stage + 1, n] - edges[stage, n]) / steps
-                hh = h * h
-                step_cos[n] = -hh / 2 * (1 - hh / 12 * (1 - hh / 30 * (1 - hh / 56)))  # cos(h) - 1
-                step_sin[n] = h * (1 - hh / 6 * (1 - hh / 20 * (1 - hh / 42)))
-                last_z[n], fall[n] = z[n], 3 * eq.x_zero
-            for k in range(3):
-                for n in range(_LANES):
+                step[n] = (edges[stage + 1, n] - edges[stage, n]) * (1 / steps)
+                hh = step[n] * step[n]
+                step_cos[n] = hh * (-1 / 2 + hh * (1 / 24 - hh * (1 / 720)))  # cos(step) - 1
+                step_sin[n] = step[n] * (1 + hh * (-1 / 6 + hh * (1 / 120 - hh * (1 / 5040))))
+                last_z[n], fall[n] = z[n], _3 * eq.x_zero
+                for k in range(3):
                     # An open pole has g + z = 0, which is the closed equation without its flux terms.
-                    closed[k, n] = 1.0 if instant[k, n] <= edges[stage, n] else 0.0
+                    closed[k, n] = _1 if instant[k, n] <= edges[stage, n] else _0
                     stiffness = closed[k, n] + eq.x * y_m
-                    slope[k, n], reach[k, n] = eq.x_mutual / stiffness, stiffness / eq.x_mutual
-                    share[k, n] = eq.x * y_sat / (stiffness + eq.x * y_sat)
-                    fall[n] += slope[k, n]
+                    gain[k, n], reach[k, n] = _1 / stiffness, stiffness / eq.x_mutual
+                    slope[k, n] = eq.x_mutual * gain[k, n]
+                    keep[k, n] = stiffness / (stiffness + eq.x * y_sat)
+                    share[k, n] = _1 - keep[k, n]
+                    fall[n] += keep[k, n] * slope[k, n]
                     last_drop[k, n] = drop[k, n]
 
             for index in range(steps):
                 for n in range(_LANES):
-                    d_cos[n] = cos[n] * step_cos[n] - sin[n] * step_sin[n]
-                    d_sin[n] = sin[n] * step_cos[n] + cos[n] * step_sin[n]
-                    cos[n] += d_cos[n]
-                    sin[n] += d_sin[n]
-                    psi_0[n] += step[n] * eq.r_zero * (1.5 * z[n] - 0.5 * last_z[n])
-                    last_z[n], level[n] = z[n], -3 * psi_0[n]
+                    d_cos = cos[n] * step_cos[n] - sin[n] * step_sin[n]
+                    d_sin = sin[n] * step_cos[n] + cos[n] * step_sin[n]
+                    cos[n] += d_cos
+                    sin[n] += d_sin
+                    psi_0[n] += step[n] * eq.r_zero * (z[n] + _HALF * (z[n] - last_z[n]))
+                    last_z[n], level[n] = z[n], -_3 * psi_0[n]
                     for k in range(3):
-                        lost = step[n] * (1.5 * drop[k, n] - 0.5 * last_drop[k, n])
-                        psi[k, n] += steady[k, 0] * d_cos[n] + steady[k, 1] * d_sin[n] - lost
+                        lost = step[n] * (drop[k, n] + _HALF * (drop[k, n] - last_drop[k, n]))
+                        psi[k, n] += steady[k, 0] * d_cos + steady[k, 1] * d_sin - lost
                         last_drop[k, n] = drop[k, n]
-                        drive = closed[k, n] * psi[k, n] + eq.x * y_m * residual[k, n]
-                        start[k, n] = drive * slope[k, n] / eq.x_mutual
-                        level[n] += start[k, n]
-                    top[n], bottom[n] = level[n], fall[n]
+                        start[k, n] = (closed[k, n] * psi[k, n] + eq.x * y_m * residual[k, n]) * gain[k, n]
+                        level[n] += keep[k, n] * start[k, n]
 
-                # Solve level - fall z - sum(share excess) = 0, whose left side falls with z.
+                # Solve level - fall z + sum(share clamp(y)) = 0, whose left side falls with z.
                 for n in range(_LANES):
+                    top[n], bottom[n] = level[n], fall[n]
                     for k in range(3):
                         i, j = (k + 1) % 3, (k + 2) % 3
+                        held, free = start[k, n], slope[k, n]
                         for side in range(2):
-                            sign = 1.0 - 2 * side
-                            gap = start[k, n] - sign * knee
-                            at = gap * reach[k, n]
-                            left = level[n] - fall[n] * at
-                            left -= share[i, n] * _excess(start[i, n] - slope[i, n] * at, knee)
-                            left -= share[j, n] * _excess(start[j, n] - slope[j, n] * at, knee)
-                            taken = share[k, n] if sign * left < 0 else 0.0
-                            top[n] -= taken * gap
-                            bottom[n] -= taken * slope[k, n]
+                            edge = -knee if side else knee
+                            at = (start[k, n] - edge) * reach[k, n]
+                            left = level[n] - fall[n] * at + share[k, n] * edge
+                            left += share[i, n] * min(max(start[i, n] - slope[i, n] * at, -knee), knee)
+                            left += share[j, n] * min(max(start[j, n] - slope[j, n] * at, -knee), knee)
+                            if left * edge < _0:
+                                held, free = edge, _0
+                        top[n] += share[k, n] * held
+                        bottom[n] += share[k, n] * free
                     z[n] = top[n] / bottom[n]
 
                 for n in range(_LANES):
                     for k in range(3):
-                        unsaturated = start[k, n] - slope[k, n] * z[n]
-                        excess = _excess(unsaturated, knee)
-                        flux[k, n] = unsaturated - share[k, n] * excess
-                        g[k, n] = (flux[k, n] - residual[k, n]) * y_m + (1 - share[k, n]) * excess * y_sat
+                        y = start[k, n] - slope[k, n] * z[n]
+                        clamped = min(max(y, -knee), knee)
+                        excess = keep[k, n] * (y - clamped)
+                        flux[k, n] = clamped + excess
+                        g[k, n] = (flux[k, n] - residual[k, n]) * y_m + excess * y_sat
                         drop[k, n] = eq.r * g[k, n] + eq.r_mutual * z[n]
-                        psi[k, n] = closed[k, n] * psi[k, n] + (1 - closed[k, n]) * flux[k, n]
+                        psi[k, n] = closed[k, n] * psi[k, n] + (_1 - closed[k, n]) * flux[k, n]
                     for k in range(3):
-                        start[k, n] = eq.own * g[k, n] + eq.previous * g[(k + 2) % 3, n] + eq.common * z[n]
-                        peak[k, n] = max(peak[k, n], abs(start[k, n]))
+                        line[k, n] = eq.own * g[k, n] + eq.previous * g[(k + 2) % 3, n] + eq.common * z[n]
+                        peak[k, n] = max(peak[k, n], abs(line[k, n]))
 
                 if rows < len(trace):
                     trace[rows, 0] = edges[stage, 0] + (index + 1) * step[0]
                     for k in range(3):
-                        trace[rows, 1 + k], trace[rows, 4 + k] = start[k, 0], flux[k, 0]
+                        trace[rows, 1 + k], trace[rows, 4 + k] = line[k, 0], flux[k, 0]
                     rows += 1
 
         for n in range(count):

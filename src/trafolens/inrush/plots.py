@@ -67,7 +67,7 @@ def comparison_png(peaks_pu: Mapping[str, Array], title: str) -> bytes:
     """Draw each strategy's peaks as a box, the first at the top."""
     figure, axes = _canvas(title, f"{_PEAK}; whiskers at 5 and 95 %, ▲ mean", "")
     axes.boxplot(
-        list(peaks_pu.values()),
+        [peaks.ravel() for peaks in peaks_pu.values()],
         tick_labels=[f"{name}\nmean {peaks.mean():.3f}" for name, peaks in peaks_pu.items()],
         orientation="horizontal",
         whis=(5, 95),

@@ -10,6 +10,7 @@ from trafolens.errors import InputError
 from trafolens.files.comtrade import Channel, Record
 from trafolens.inrush.answers import Advice
 from trafolens.inrush.circuit import REFERENCE, Array, Rotation
+from trafolens.inrush.fluxes import check_sum
 from trafolens.inrush.integration import NO_OPENING, dies_away, integrate_opening
 from trafolens.inrush.opening import RING_CYCLES, Core, opening_trace
 from trafolens.inrush.predictor import InrushPredictor
@@ -27,7 +28,9 @@ class RecordedRemanence(Schema):
     residual_flux_pu: list[float]
     flux_error_pu: float = Field(description="One standard deviation, of the least certain phase.")
     opening_time_s: float = Field(description="From the record's first sample.")
-    opening_angle_deg: float = Field(description="Of phase a's voltage to ground, on the measured winding.")
+    opening_angle_deg: float = Field(
+        description="Of phase a's voltage on the measured winding. Up to 15° late."
+    )
     phase_rotation: Rotation
     frequency_hz: float
     channels: list[str]
@@ -68,7 +71,7 @@ def remanence_of(record: Record, channels: str | None = None) -> RecordedRemanen
     dying = {channel.number for channel in voltages if _dies(record, channel)}
     triples = find_triples(record)
     opened = [triple for triple in triples if dying.issuperset(c.number for c in triple.channels)]
-    if not opened and (triples or len(dying) < 3):
+    if not opened and (triples or not _three_alike([c for c in voltages if c.number in dying])):
         raise InputError(f"{NO_OPENING}: no three-phase voltage falls to zero and stays there.", "file")
     if not opened:
         raise InputError(f"Name the voltages of phases a, b and c. {listing(voltages)}", "channels")
@@ -91,6 +94,11 @@ def _cycle(record: Record) -> Array:
 def _dies(record: Record, channel: Channel) -> bool:
     known = np.abs(channel.values) < 1e15
     return bool(known.any()) and dies_away(_cycle(record)[known], channel.values[known])
+
+
+def _three_alike(channels: list[Channel]) -> bool:
+    swings = np.array([np.nanmax(c.values) - np.nanmin(c.values) for c in channels])
+    return any(((swings >= swing) & (swings < 2 * swing)).sum() >= 3 for swing in swings)
 
 
 def _gapless_volts(record: Record, channel: Channel) -> Array:
@@ -135,13 +143,19 @@ def advise_from(
         raise InputError(
             f"The record is at {remanence.frequency_hz:g} Hz. Correct this.", "transformer.frequency_hz"
         )
+    flux_pu = np.array(remanence.residual_flux_pu) * circuit.voltage_pu
+    error_pu = remanence.flux_error_pu * circuit.voltage_pu
+    if circuit.coupled and not measurement.why_useless:
+        check_sum(flux_pu, circuit, error_pu)
+        # What the sum misses is an error that the record has shown, whatever its noise suggests.
+        error_pu = max(error_pu, abs(flux_pu.sum()) / 3**0.5)
     is_direct = measurement.winding == "energised" and measurement.polarity == "normal"
     request = AdviceRequest(
         transformer=installation.transformer,
         breaker=installation.breaker,
         measurement=measurement.model_copy(update={"voltages": measurement.voltages or remanence.voltages}),
-        residual_flux_pu=(np.array(remanence.residual_flux_pu) * circuit.voltage_pu).clip(-1, 1).tolist(),
-        flux_error_pu=remanence.flux_error_pu * circuit.voltage_pu,
+        residual_flux_pu=flux_pu.clip(-1, 1).tolist(),
+        flux_error_pu=min(error_pu, 1),
         opening_angle_deg=remanence.opening_angle_deg if is_direct else None,
     )
     return RecordedAdvice(remanence=remanence, advice=predictor.recommend(request))

@@ -6,12 +6,13 @@ import numpy as np
 
 from trafolens.inrush.circuit import Array
 from trafolens.inrush.matching import matching_angles_deg
-from trafolens.inrush.simulator import FIRST_CYCLE, QUICK, Effort
+from trafolens.inrush.simulator import FINE, QUICK, ROUGH, Effort
 from trafolens.inrush.switching import Closings, Switching
 
-SWEEP_DEG = np.arange(0.0, 360, 5)
+_VALLEY_DEPTH_PU, _MOST_CANDIDATES = 0.15, 32
+_AROUND = np.linspace(-1, 1, 9)[:, None]
 # The least mean peak may lie where the error-free peak is 0.1 pu above its own least, for almost no gain.
-# These weights trade about 0.003 pu of that mean for an angle that is also near the best if all goes right.
+# These weights trade about 0.007 pu of that mean for an angle that is also near the best if all goes right.
 _EXACT_WEIGHT, _EXACT_SLACK_PU, _PAST_SLACK_WEIGHT = 0.6, 0.06, 3.0
 # Between equally good schedules, take the one in the middle of the good range.
 _SHOULDER_DEG, _SHOULDER_WEIGHT = np.array([[-12.0], [12.0]]), 0.01
@@ -47,11 +48,17 @@ class _Judge:
         belief = self._belief
         if belief.is_exact:
             shoulders_pu = self.exact_pu(schedules_deg[:, None] + _SHOULDER_DEG).mean(1)
-            return np.asarray(self.exact_pu(schedules_deg, FIRST_CYCLE) + _SHOULDER_WEIGHT * shoulders_pu)
-        mean_pu: Array = self._switching.peaks_pu(belief.draws.head(draws), schedules_deg[:, None]).mean(1)
+            return np.asarray(
+                self.exact_pu(schedules_deg, self._switching.to_peak(FINE.tolerance_pu))
+                + _SHOULDER_WEIGHT * shoulders_pu
+            )
+        mean_pu: Array = self._switching.peaks_pu(
+            belief.draws.head(draws), schedules_deg[:, None], ROUGH
+        ).mean(1)
         if belief.flux_pu is None:
             return mean_pu
-        regret_pu = self.exact_pu(schedules_deg) - self._least_exact_pu
+        exact_pu = self.exact_pu(schedules_deg, self._switching.to_peak(QUICK.tolerance_pu))
+        regret_pu = exact_pu - self._least_exact_pu
         past_slack_pu = np.maximum(regret_pu - _EXACT_SLACK_PU, 0)
         return np.asarray(mean_pu + _EXACT_WEIGHT * regret_pu + _PAST_SLACK_WEIGHT * past_slack_pu)
 
@@ -67,23 +74,21 @@ def best_schedule_deg(switching: Switching, belief: Belief, proposal_deg: float 
     return _independent(switching, belief, judge, proposals_deg)
 
 
-def _valleys(values: Array, count: int) -> Array:
-    """Return the angles of the lowest local minima of values that go once around the circle."""
-    minima = np.flatnonzero((values <= np.roll(values, 1)) & (values <= np.roll(values, -1)))
-    return np.asarray(minima[np.argsort(values[minima])[:count]] * 360 / len(values))
-
-
 def _gang(switching: Switching, belief: Belief, judge: _Judge, proposals_deg: list[float]) -> Array:
     delay_deg = switching.delay_deg
-    starts_deg = list(proposals_deg)
-    if belief.flux_pu is not None:
-        starts_deg += list(_valleys(judge.exact_pu(np.arange(360.0)[:, None] + delay_deg), 2))
-    draws = 128 if belief.flux_pu is None else 64
-    starts_deg += list(_valleys(judge.cost(SWEEP_DEG[:, None] + delay_deg, draws // 4), 2))
-    near_deg = np.unique(np.round(np.array(starts_deg)[:, None] + np.arange(-4, 5, 2)))
-    schedule_deg = judge.best(near_deg[:, None] + delay_deg, draws)
-    for reach_deg in (1.5, 0.25) if belief.is_exact else (1.5,):
-        schedule_deg = judge.best(schedule_deg + np.linspace(-reach_deg, reach_deg, 11)[:, None], draws)
+    if belief.flux_pu is None:
+        # The mean over unknown flux is smooth, but needs more draws.
+        schedule_deg = judge.best(np.arange(0.0, 360, 15)[:, None] + delay_deg, 128)
+        return judge.best(schedule_deg + np.arange(-9, 10, 3)[:, None], 256)
+    # The cost rises steeply with the error-free peak, so only that peak's valleys can hold the best angle.
+    angles_deg = np.concatenate([np.arange(0.0, 360, 2), proposals_deg])
+    exact_pu = judge.exact_pu(angles_deg[:, None] + delay_deg)
+    near = np.flatnonzero(exact_pu <= exact_pu.min() + _VALLEY_DEPTH_PU)
+    spaced = near[:: len(near) // _MOST_CANDIDATES + 1]
+    candidates = np.unique([*spaced, exact_pu.argmin(), *range(180, len(angles_deg))])
+    schedule_deg = judge.best(angles_deg[candidates, None] + delay_deg, 32)
+    for reach_deg in (2, 0.25) if belief.is_exact else (2,):
+        schedule_deg = judge.best(schedule_deg + reach_deg * _AROUND, 32)
     return schedule_deg
 
 
@@ -96,7 +101,7 @@ def _independent(switching: Switching, belief: Belief, judge: _Judge, proposals_
     rows_pu = np.tile(flux_pu, (len(first), 1))
     skips_deg = (0,) if switching.breaker.waits else (0, 30, 180)
     schedules_deg = np.vstack([switching.schedule_deg(rows_pu, first_deg, first, skip) for skip in skips_deg])
-    draws = 32 if switching.breaker.waits else 64
+    draws = 32
     # A shorter schedule wins a tie: it leans less on the fluxes that the first pole induces.
     cost = judge.cost(schedules_deg, draws) + 1e-5 * np.ptp(schedules_deg, axis=1)
     schedule_deg: Array = schedules_deg[cost.argmin()]

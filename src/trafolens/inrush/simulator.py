@@ -6,9 +6,10 @@ that angle at which a pole starts to conduct. There is no hysteresis, core loss,
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from trafolens.inrush import limits
 from trafolens.inrush.circuit import Array, Circuit
@@ -24,9 +25,10 @@ class Effort:
 
 
 FINE = Effort(cycles=5, tolerance_pu=0.0004)
-# Offsets only decay, so the first cycle holds the peak.
+# Offsets decay, so the first cycle nearly always holds the peak. `Switching.to_peak` knows the exception.
 FIRST_CYCLE = Effort(cycles=1.1, tolerance_pu=0.0004)
 QUICK = Effort(cycles=1.1, tolerance_pu=0.008)
+ROUGH = Effort(cycles=1.05, tolerance_pu=0.025)
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,7 @@ def _equations(circuit: Circuit) -> Equations:
         values = (x, r, x, r, circuit.zero_sequence_x_pu, circuit.zero_sequence_r_pu, *core, 1, 0, 1)
     else:
         values = (x, r, x, r, 1e12, 0, *core, 1, 0, 1)
-    return Equations(*map(float, values))
+    return Equations(*map(np.float32, values))
 
 
 def _longest_step_rad(circuit: Circuit, eq: Equations, tolerance_pu: float) -> float:
@@ -61,16 +63,23 @@ def _longest_step_rad(circuit: Circuit, eq: Equations, tolerance_pu: float) -> f
     return min(max(step_rad, math.tau / limits.STEPS_PER_CYCLE), 0.2)
 
 
+@lru_cache(maxsize=256)
+def _prepared(circuit: Circuit, tolerance_pu: float) -> tuple[Equations, NDArray[np.float32], float]:
+    eq, lag_rad = _equations(circuit), np.radians(circuit.winding_lag_deg)
+    steady = (-circuit.voltage_pu * np.column_stack([np.cos(lag_rad), np.sin(lag_rad)])).astype(np.float32)
+    return eq, steady, _longest_step_rad(circuit, eq, tolerance_pu)
+
+
 def _run(
     circuit: Circuit, flux_pu: ArrayLike, instants_deg: ArrayLike, effort: Effort, traced: bool
 ) -> tuple[Array, Array]:
-    eq, lag_rad = _equations(circuit), np.radians(circuit.winding_lag_deg)
-    steady = -circuit.voltage_pu * np.array([np.cos(lag_rad), np.sin(lag_rad)]).T.copy()
-    peaks_pu = np.empty(np.broadcast_shapes(np.shape(flux_pu), np.shape(instants_deg), (3,)))
+    eq, steady, step_rad = _prepared(circuit, effort.tolerance_pu)
     # Fresh arrays have one type for the compiler, whatever came in.
-    fluxes_pu, instants_rad = np.empty_like(peaks_pu), np.empty_like(peaks_pu)
-    fluxes_pu[...], instants_rad[...] = flux_pu, np.radians(instants_deg)
-    tail_rad, step_rad = math.tau * effort.cycles, _longest_step_rad(circuit, eq, effort.tolerance_pu)
+    fluxes_pu, instants_rad, peaks_pu = np.empty(
+        (3, *np.broadcast(flux_pu, instants_deg, steady[:, 0]).shape)
+    )
+    fluxes_pu[...], instants_rad[...] = flux_pu, np.multiply(instants_deg, math.pi / 180)
+    tail_rad = math.tau * effort.cycles
     trace = np.empty((int((np.ptp(instants_rad) + tail_rad) / step_rad) + 4 if traced else 0, TRACE_COLUMNS))
     cases = (fluxes_pu.reshape(-1, 3), instants_rad.reshape(-1, 3))
     rows = integrate(eq, steady, *cases, tail_rad, step_rad, peaks_pu.reshape(-1, 3), trace)
@@ -105,9 +114,9 @@ def waveforms(
     """Return one case's currents and fluxes, until `cycles` after its last pole."""
     peak_pu, trace = _run(circuit, flux_pu, instants_deg, Effort(cycles, FINE.tolerance_pu / 4), traced=True)
     first_deg = float(np.min(np.asarray(instants_deg)))
-    trace = np.vstack([[math.radians(first_deg), 0, 0, 0, *np.asarray(flux_pu)], trace])
-    steps_deg, spacing_deg = np.degrees(trace[:, 0]), 360 / samples_per_cycle
-    angle_deg = first_deg + spacing_deg * np.arange(int((steps_deg[-1] - first_deg) / spacing_deg + 1e-6) + 1)
+    trace = np.vstack([[0, 0, 0, 0, *np.asarray(flux_pu)], trace])
+    steps_deg, spacing_deg = first_deg + np.degrees(trace[:, 0]), 360 / samples_per_cycle
+    angle_deg = first_deg + spacing_deg * np.arange(int((steps_deg[-1] - first_deg) / spacing_deg + 0.01) + 1)
     columns = np.array([np.interp(angle_deg, steps_deg, column) for column in trace.T[1:]])
     return Waveforms(angle_deg, columns[:3], columns[3:], peak_pu)
 

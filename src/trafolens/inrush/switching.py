@@ -9,10 +9,11 @@ import numpy as np
 
 from trafolens.inrush.breaker import Breaker
 from trafolens.inrush.circuit import Array, Circuit
-from trafolens.inrush.fluxes import disturbed_pu, random_fluxes_pu
+from trafolens.inrush.draws import Draws
+from trafolens.inrush.fluxes import disturbed_pu, spread_fluxes_pu
 from trafolens.inrush.matching import Poles, following_instants_deg, matching_angles_deg, minimax_angle_deg
 from trafolens.inrush.prestrike import Prestrike
-from trafolens.inrush.simulator import QUICK, Effort, peaks_pu
+from trafolens.inrush.simulator import FINE, QUICK, ROUGH, Effort, peaks_pu
 
 
 @dataclass(frozen=True)
@@ -41,28 +42,32 @@ class Switching:
         self.is_gang = breaker.operation == "gang"
         delay_ms = np.array(breaker.pole_delay_ms, dtype=np.float64)
         self.delay_deg: Array = (delay_ms - min(delay_ms.min(), 0)) * circuit.deg_per_ms
-        self._prestrike = Prestrike(circuit, breaker.rdds_kv_per_ms) if breaker.rdds_kv_per_ms else None
+        arc_deg = breaker.longest_arc_deg(circuit)
+        self._prestrike = Prestrike(circuit, arc_deg) if arc_deg else None
         self._unequalised = 1 - breaker.equalised_share if breaker.waits else 1.0
+
+    def to_peak(self, tolerance_pu: float) -> Effort:
+        """Return the effort that is sure to reach the peak.
+
+        Unequal poles leave a zero-sequence offset, which can move into a limb and peak some cycles later.
+        """
+        together = self.is_gang and not self._prestrike and len(set(self.breaker.pole_delay_ms)) == 1
+        return Effort(FINE.cycles if self.circuit.coupled and not together else ROUGH.cycles, tolerance_pu)
 
     def exact(self, flux_pu: Array) -> Closings:
         """Return closings without any error, one for each row of fluxes."""
         return Closings(flux_pu, np.zeros(3), np.array(self._unequalised))
 
-    def draw(self, rng: np.random.Generator, count: int, flux_pu: Array | None, error_pu: float) -> Closings:
-        """Draw closings with scatter, around one triple of fluxes or one a row. None is unknown flux."""
-        normal = rng.standard_normal((count, 6))
-        if flux_pu is None or flux_pu.ndim == 1:
-            # Mirrored pairs cancel the draws' bias, so that a few dozen can rank schedules.
-            normal[1::2] = -normal[: count // 2 * 2 : 2]
+    def drawn(self, draws: Draws, flux_pu: Array | None, error_pu: float) -> Closings:
+        """Return closings with errors, around one triple of fluxes or one a row. None is unknown flux."""
         if flux_pu is None:
-            true_pu = random_fluxes_pu(rng, count, self.circuit.coupled)
-            true_pu[1::2] = -true_pu[: count // 2 * 2 : 2]
+            true_pu = spread_fluxes_pu(draws.uniform[:, :3], self.circuit.coupled)
         else:
-            true_pu = disturbed_pu(flux_pu, error_pu * normal[:, :3], self.circuit.coupled)
-        late = normal[:, [3, 3, 3]] if self.circuit.connection == "D" else normal[:, 3:]
-        late_deg = late * self.breaker.scatter_ms * self.circuit.deg_per_ms
+            true_pu = disturbed_pu(flux_pu, error_pu * draws.normal[:, :3], self.circuit.coupled)
+        late = draws.normal[:, [3, 3, 3]] if self.circuit.connection == "D" else draws.normal[:, 3:]
+        late_deg = late * (self.breaker.scatter_ms * self.circuit.deg_per_ms)
         spread = min(self._unequalised, 1 - self._unequalised)
-        return Closings(true_pu, late_deg, self._unequalised + spread * rng.uniform(-1, 1, count))
+        return Closings(true_pu, late_deg, self._unequalised + spread * (2 * draws.uniform[:, 3] - 1))
 
     def schedule_deg(
         self, flux_pu: Array, angle_deg: Array, first: Poles | None = None, skip_deg: Array | float = 0

@@ -8,13 +8,13 @@ from trafolens.inrush.circuit import REFERENCE, Circuit
 from trafolens.inrush.nameplate import Assumption, Nameplate
 from trafolens.schema import Schema
 
-_NAMEPLATE_ONLY = Nameplate.model_fields.keys() - Circuit.model_fields.keys()
+_CIRCUIT_ONLY = Circuit.model_fields.keys() - Nameplate.model_fields.keys()
 
 
 def _one_form(value: Any) -> Any:
     """Validate only the form that was meant, so that an error names a field of that form."""
     if isinstance(value, dict):
-        is_nameplate = "connection" not in value and not _NAMEPLATE_ONLY.isdisjoint(value)
+        is_nameplate = "vector_group" in value or _CIRCUIT_ONLY.isdisjoint(value)
         return (Nameplate if is_nameplate else Circuit).model_validate(value, strict=True)
     if isinstance(value, Circuit | Nameplate) or value == "reference":
         return value

@@ -19,7 +19,7 @@ _BETWEEN = (
 )
 # Va, U_L1, VAG, U12, UL1-L2: a quantity, one or two phases, and perhaps the ground.
 _LABEL = re.compile(
-    r"(?<![a-z])[uv][ _-]?l?([abcrstyuvw123])(?:-?l?([abcrstyuvw123]))??(?:-?[neg])?(?![a-z])"
+    r"(?<![a-z])[uv][ _-]?l?([abcrstyuvw123])(?:-?l?([abcrstyuvw123]))??(?:-?[neg])?(?![a-z]|-l\d)"
 )
 
 

@@ -108,8 +108,8 @@ def _checked(loop: Loop) -> Loop:
         raise refuse("is not symmetric. Measure from a peak field to its opposite, and back.")
     if np.abs(np.diff(field)).mean() > 0.15 * np.ptp(field) or not 0.2 < loop.rising.mean() < 0.8:
         raise refuse("is not a whole loop in measured order. Give both branches, unsorted.")
-    peaks = np.abs(field[1:][np.diff(loop.rising)])
-    if (np.abs(np.diff(np.sign(field[np.abs(field) > 0.02 * np.ptp(field)]))) > 0).sum() > len(peaks) + 3:
+    branches = np.split(np.where(loop.rising, field, -field), np.flatnonzero(np.diff(loop.rising)) + 1)
+    if max((np.maximum.accumulate(branch) - branch).max() for branch in branches) > 0.05 * np.ptp(field):
         raise refuse("holds loops of several sizes. Number them in a column named loop.")
     if field @ density_t <= 0:
         raise refuse("has B falling as H rises. Reverse the sign of one.")

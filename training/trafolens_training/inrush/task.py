@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trafolens.inrush.circuit import Array
+from trafolens.inrush.draws import even_draws, random_draws
 from trafolens.inrush.fluxes import disturbed_pu, random_fluxes_pu
 from trafolens.inrush.hysteresis_kind import KIND as HYSTERESIS
 from trafolens.inrush.kind import InrushParams
@@ -17,7 +18,7 @@ from trafolens.inrush.unit import unit_of
 from trafolens.registry.bundle import read_bundle
 from trafolens.registry.folder import BUNDLED_DIR
 
-_OPENING_STEP_DEG = 3
+_OPENING_STEP_DEG = 6
 _OPENING_CAPACITANCE_SHARES = (0.03, 0.1, 0.25, 0.6)
 
 
@@ -69,7 +70,9 @@ class ClosingTask:
             flux_pu = disturbed_pu(self._remanence_pu[angle, share], rng.normal(0, 0.05, (count, 3)), coupled)
         else:
             flux_pu = random_fluxes_pu(rng, count, coupled)
-        return Cases(flux_pu, opening_deg, self.switching.draw(rng, count, flux_pu, self._error_pu))
+        return Cases(
+            flux_pu, opening_deg, self.switching.drawn(random_draws(rng, count), flux_pu, self._error_pu)
+        )
 
     def peaks_pu(self, cases: Cases, angles_deg: Array, effort: Effort = FIRST_CYCLE) -> Array:
         """Close each case at its angle."""
@@ -79,9 +82,11 @@ class ClosingTask:
     def exhaustive_angles_deg(self, cases: Cases) -> Array:
         """Try every angle on each case. With errors, take the least mean of draws of the search's own."""
         angles_deg = np.arange(0, 360, 0.25 if self._is_exact else 2.0)
-        rng, best_deg = np.random.default_rng(0), []
+        best_deg = []
         for flux_pu in cases.flux_pu:
-            draws = self.switching.draw(rng, 1 if self._is_exact else 64, flux_pu, self._error_pu)
+            draws = self.switching.drawn(even_draws(128), flux_pu, self._error_pu).head(
+                1 if self._is_exact else 64
+            )
             schedules_deg = self.switching.schedule_deg(np.tile(flux_pu, (len(angles_deg), 1)), angles_deg)
             peaks_pu = self.switching.peaks_pu(
                 draws, schedules_deg[:, None], FIRST_CYCLE if self._is_exact else QUICK

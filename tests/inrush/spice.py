@@ -1,0 +1,86 @@
+"""The same circuits as netlists for ngspice: an independent solver for tests, and the benchmark's peer."""
+
+import csv
+import math
+import re
+import subprocess
+
+import numpy as np
+
+from trafolens.inrush.circuit import Circuit
+
+_COLUMNS = {
+    "voltage_pu": "v",
+    "source_r_pu": "r_s",
+    "source_x_pu": "x_s",
+    "winding_r_pu": "r_1",
+    "winding_x_pu": "x_1",
+    "magnetising_x_pu": "x_m",
+    "knee_flux_pu": "knee",
+    "saturated_x_pu": "x_sat",
+    "zero_sequence_r_pu": "r_2",
+    "zero_sequence_x_pu": "x_2",
+}
+
+
+def reference_cases(public_data):
+    """Yield each solved case as its circuit, fluxes, angle, pole delays and the row of results."""
+    for row in csv.DictReader((public_data / "inrush" / "reference_cases.csv").read_text().splitlines()):
+        circuit = Circuit(connection=row["topology"], **{name: float(row[c]) for name, c in _COLUMNS.items()})
+        flux_pu, delay_deg = (
+            [float(row[form.format(p)]) for p in "abc"] for form in ("flux_{}", "delay_{}_deg")
+        )
+        yield circuit, flux_pu, float(row["angle_deg"]), delay_deg, row
+
+
+def netlist(c, flux_pu, angle_deg, delay_deg, cycles=5, steps_per_cycle=200):
+    """Wire one energisation in per unit, with a second for each radian."""
+    is_delta = c.connection == "D"
+    # A delta's winding has three times the impedance base, and √3 times the voltage base.
+    turns, ohms = (math.sqrt(3), 3) if is_delta else (1, 1)
+    lines = ["energisation"]
+    for k, (rho, lag_deg) in enumerate(zip(flux_pu, c.line_lag_deg, strict=True)):
+        far = f"t{(k + 1) % 3}" if is_delta else "0"
+        flux, closes = f"v(f{k})", math.radians(delay_deg[k])
+        saturated = f"uramp({flux}-{c.knee_flux_pu})-uramp(-{flux}-{c.knee_flux_pu})"
+        current = f"({flux}-({rho}))/{c.magnetising_x_pu}+({saturated})/{c.saturated_x_pu}"
+        lines += [
+            f"V{k} e{k} 0 SIN(0 {c.voltage_pu} {1 / math.tau} 0 0 {angle_deg - lag_deg})",
+            f"Rs{k} p{k} s{k} {c.source_r_pu + 1e-7}",
+            f"Ls{k} s{k} t{k} {c.source_x_pu + 1e-7}",
+            f"Rw{k} t{k} w{k} {ohms * c.winding_r_pu + 1e-7}",
+            f"Lw{k} w{k} m{k} {ohms * c.winding_x_pu}",
+            f"Gf{k} 0 f{k} m{k} {far} {1 / turns}",
+            f"Cf{k} f{k} 0 1 IC={rho}",
+            f"Bm{k} m{k} {far} I=({current})/{turns}",
+            f"Rm{k} m{k} {far} 1e5",
+        ]
+        if closes:
+            lines += [f"S{k} e{k} p{k} g{k} 0 pole", f"Vg{k} g{k} 0 PWL(0 0 {closes} 0 {closes + 1e-5} 1)"]
+        else:
+            lines.append(f"Rp{k} e{k} p{k} 1e-7")
+        if c.connection in ("YNd", "YN3limb"):
+            lines += [f"Ed{k} d{k + 1} d{k} m{k} 0 1", f"Fd{k} m{k} 0 Vd 1"]
+    if c.connection in ("YNd", "YN3limb"):
+        lines += [
+            f"Rd d3 d4 {3 * c.zero_sequence_r_pu + 1e-7}",
+            f"Ld d4 d5 {3 * c.zero_sequence_x_pu}",
+            "Vd d5 d0 0",
+            "Rg d0 0 1",
+        ]
+    step, end = math.tau / steps_per_cycle, math.radians(max(delay_deg)) + cycles * math.tau
+    lines += [
+        ".model pole SW(VT=0.5 RON=1e-7 ROFF=1e9)",
+        ".save i(V0) i(V1) i(V2)",
+        f".tran {step} {end} 0 {step} UIC",
+        *(f".meas tran {kind}{k} {kind} i(V{k})" for k in range(3) for kind in ("max", "min")),
+        ".end",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def spice_peaks_pu(ngspice, text):
+    """Run a netlist, and return the three peak line currents."""
+    output = subprocess.run([ngspice, "-b"], input=text, capture_output=True, text=True, check=True).stdout
+    extremes = re.findall(r"^m(?:ax|in)\d\s*=\s*(\S+)", output, re.MULTILINE)
+    return np.abs(np.array(extremes, dtype=float)).reshape(3, 2).max(1)
