@@ -1,14 +1,22 @@
+import csv
 import io
+import re
+from contextlib import suppress
 from datetime import date
+from zipfile import ZipFile
 
 import numpy as np
 import polars as pl
 import pytest
 import xlsxwriter
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from python_calamine import CalamineWorkbook
 
-from trafolens.errors import InputError
+from trafolens.errors import InputError, LimitError
 from trafolens.files.table import read_table
 from trafolens.files.times import parse_times
+from trafolens.files.writer import write_table
 
 COLUMNS = {"unit": [], "date": [], "h2": ["hydrogen"], "co2": []}
 CLEAN = "unit,date,h2,co2\n007,2024-03-31,1.5,1234\nSüd,2024-04-01,20,\n"
@@ -91,3 +99,113 @@ def test_an_ambiguous_date_is_never_guessed():
     times = parse_times(dates, "date", "day_first")
     assert times.clock[0] == np.datetime64("2024-02-01")
     assert list(times.problems) == [1]
+
+
+def book_of(sheets, prepare=lambda book: None):
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file) as book:
+        for name, rows in sheets.items():
+            sheet = book.add_worksheet(name)
+            for number, row in enumerate(rows):
+                sheet.write_row(number, 0, row)
+        prepare(book)
+    return file.getvalue()
+
+
+def test_a_row_of_units_joins_the_header():
+    table = read_table(b"unit,Hydrogen,co2\n,H2,CO2\n,[ppm],%\nA,1,2\n", COLUMNS)
+    assert (table.header("h2"), table.header("co2")) == ("Hydrogen (ppm)", "co2 (%)")
+    assert table.row_numbers.tolist() == [4]
+
+
+def test_a_first_row_of_dashes_is_data_if_it_fills_every_column():
+    assert read_table(b"h2,co2\n-,-\n1,2\n", COLUMNS).numbers("h2").not_detected.tolist() == [True, False]
+
+
+def test_a_total_is_no_row_but_an_owner_of_that_name_is():
+    assert len(read_table(b"owner,h2\nA,1\nB,2\nTotal:,3\n", COLUMNS)) == 2
+    assert len(read_table(b"owner,h2\nA,1\nTotal,2\nTotal,3\n", COLUMNS)) == 3
+
+
+def test_a_rate_is_not_taken_for_the_level():
+    assert read_table(b"H2 (ppm/day),H2 (ppm)\n1,2\n", COLUMNS).numbers("h2").values.tolist() == [2]
+
+
+def test_the_earliest_alias_of_a_ranked_column_wins():
+    table = read_table(b"name,asset\nx,y\n", {"id": ["asset", "name"]}, ranked=["id"])
+    assert table.text("id").to_list() == ["y"]
+
+
+def test_a_second_sheet_of_data_is_never_dropped_silently():
+    content = book_of({"2023": [["h2", "co2"], [1, 2]], "2024": [["Title"], ["CO2", "H2"], [4, 3]]})
+    with pytest.raises(InputError, match="“2023” and “2024”"):
+        read_table(content, COLUMNS)
+    table = read_table(content, COLUMNS, join_sheets=True)
+    assert (table.numbers("h2").values.tolist(), table.text("sheet").to_list()) == ([1, 3], ["2023", "2024"])
+
+
+def test_sheets_in_different_units_are_not_joined():
+    content = book_of({"A": [["h2", "co2 (%)"], [1, 2]], "B": [["h2", "co2 (ppm)"], [3, 4]]})
+    with pytest.raises(InputError, match="Head them alike"):
+        read_table(content, COLUMNS, join_sheets=True)
+
+
+def test_text_merged_down_a_column_holds_for_each_row():
+    content = book_of(
+        {"A": [["h2", "unit"], [1], [2], [3]]}, lambda book: book.worksheets()[0].merge_range("B2:B3", "T7")
+    )
+    assert read_table(content, COLUMNS).text("unit").to_list() == ["T7", "T7", None]
+
+
+def test_a_formulas_error_is_no_empty_cell():
+    content = book_of(
+        {"A": [["h2"]]}, lambda book: book.worksheets()[0].write_formula("A2", "=1/0", None, "#DIV/0!")
+    )
+    assert read_table(content, COLUMNS).numbers("h2").problems == {0: "“#DIV/0!” is not a number."}
+
+
+def test_a_far_off_cell_is_refused_before_room_is_made_for_it():
+    content = book_of({"A": [["h2"], [1]]}, lambda book: book.worksheets()[0].write("CA1000000", "x"))
+    with pytest.raises(LimitError, match="far-off"):
+        read_table(content, COLUMNS)
+
+
+@settings(max_examples=150, derandomize=True, deadline=None, database=None)
+@given(st.sampled_from(sorted(SAVED)), st.floats(0, 1), st.integers(0, 40), st.binary(max_size=12))
+def test_a_damaged_file_is_read_or_refused_but_never_crashes(form, where, cut, junk):
+    at = int(where * len(SAVED[form]))
+    with suppress(InputError):
+        table = read_table(SAVED[form][:at] + junk + SAVED[form][at + cut :], COLUMNS, sideways=COLUMNS)
+        assert len(table.numbers("h2").values) == len(table.times("date").clock) == len(table)
+
+
+HOSTILE = ["=1+1", "+1", "-2+3", "@SUM(A1)", " =1", "a;=1", "a\n=1", "{=1}", "http://example.org", "007"]
+
+
+def test_no_text_becomes_a_formula_in_csv():
+    content = write_table(pl.DataFrame({"=name": HOSTILE, "value": [-1.5] * len(HOSTILE)}), "csv")
+    for separator in ",;":
+        cells = [
+            cell
+            for row in csv.reader(io.StringIO(content.decode("utf-8-sig")), delimiter=separator)
+            for cell in row
+        ]
+        assert {cell for cell in cells if cell.lstrip().startswith(("=", "+", "-", "@"))} <= {"-1.5"}
+    assert b"\n007,-1.5\n" in content
+
+
+def test_a_workbook_keeps_text_numbers_and_dates_as_they_are():
+    count = len(HOSTILE)
+    frame = pl.DataFrame(
+        {"unit": HOSTILE, "date": [date(2024, 3, 31)] * count, "h2": [np.nan] + [2.5] * (count - 1)}
+    )
+    content = write_table(frame, "xlsx")
+    sheet_xml = ZipFile(io.BytesIO(content)).read("xl/worksheets/sheet1.xml")
+    assert not re.search(rb"<f[ >]|<hyperlink", sheet_xml)
+    rows = (
+        CalamineWorkbook.from_filelike(io.BytesIO(content))
+        .get_sheet_by_index(0, load_merged_cells=False)
+        .to_python()
+    )
+    assert [row[0] for row in rows[1:]] == HOSTILE
+    assert [row[1:] for row in rows[1:3]] == [[date(2024, 3, 31), ""], [date(2024, 3, 31), 2.5]]

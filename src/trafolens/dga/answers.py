@@ -52,7 +52,7 @@ def fault_keys(predictor: DgaPredictor, diagnoses: Diagnoses) -> NDArray[np.void
         diagnoses.modelled[:, None],
         diagnoses.status[:, None] > 1,
         diagnoses.unlike_training[:, None],
-        predictor.ensemble.ranked_sets(diagnoses.probabilities, diagnoses.known),
+        predictor.ensemble.ranked_sets(diagnoses.probabilities, diagnoses.measured),
         diagnoses.verdicts,
     )
 

@@ -10,9 +10,9 @@ from trafolens.dga.diagnosis import Status
 from trafolens.dga.limits import BATCH_SAMPLES
 from trafolens.dga.predictor import DgaPredictor
 from trafolens.dga.sample import (
+    ENOUGH_GASES,
     FAULTS,
     GASES,
-    LEAST_FAULT_GASES,
     AgeYears,
     Compartment,
     Fault,
@@ -90,7 +90,7 @@ def diagnose_columns(predictor: DgaPredictor, columns: GasColumns) -> dict[str, 
     diagnoses = predictor.diagnose(samples, with_methods=False)
     probabilities = rounded(np.ascontiguousarray(diagnoses.probabilities.T))
     probabilities[:, ~diagnoses.modelled] = np.nan
-    status = diagnoses.status * ((diagnoses.known >= LEAST_FAULT_GASES) | (diagnoses.status > 1))
+    status = diagnoses.status * (ENOUGH_GASES.take(diagnoses.measured) | (diagnoses.status > 1))
     return {
         "status": _STATUSES.take(status).tolist(),
         "fault": _FAULTS.take(diagnoses.fault).tolist(),

@@ -14,13 +14,12 @@ from numpy.typing import NDArray
 from trafolens.dga.bayes import ALL_GASES, BayesianNetwork, Mode
 from trafolens.dga.features import features
 from trafolens.dga.prior import method_votes, rule_prior
-from trafolens.dga.sample import FAULTS, LEAST_FAULT_GASES
+from trafolens.dga.sample import ALL_MEASURED, ENOUGH_GASES, FAULTS, GAS_BITS
 from trafolens.runtime import Network
 from trafolens.schema import Schema, parse_json
 
 Member = Literal["networks", "trees", "bayesian_network", "rules"]
 
-_GAS_BITS = 2 ** np.arange(5)
 # Each sample with a gas missing runs the network some seventy times.
 _PARTIAL_CHUNK_ROWS = 64
 
@@ -29,7 +28,7 @@ class Calibration(Schema):
     """The content of `calibration.json`.
 
     Attributes:
-        least_plausible: The least probability of a fault in the 90 % set, by the number of gases measured.
+        least_plausible: The least probability of a fault in the 90 % set, by the pattern of gases measured.
         most_novelty: The novelty that one training case in a hundred passed while it was held out.
     """
 
@@ -48,7 +47,8 @@ class Ensemble:
         self._bayes = BayesianNetwork(calibration.modes)
         self._most_novelty = calibration.most_novelty
         self._least_plausible = np.array(
-            [[calibration.least_plausible.get(known, 0.0)] for known in range(6)], dtype=np.float32
+            [[calibration.least_plausible.get(pattern, 0.0)] for pattern in range(ALL_MEASURED + 1)],
+            dtype=np.float32,
         )
 
     def __call__(self, fault_gases_ppm: NDArray[np.float64]) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
@@ -63,16 +63,16 @@ class Ensemble:
                 novelty[rows] = self._bayes.novelty(logs[rows], measured)
         return probabilities, novelty > self._most_novelty
 
-    def ranked_sets(self, probabilities: NDArray[np.float32], known: NDArray[np.int8]) -> NDArray[np.intp]:
+    def ranked_sets(self, probabilities: NDArray[np.float32], patterns: NDArray[np.int8]) -> NDArray[np.intp]:
         """Return each 90 % set as positions in `FAULTS`, likeliest first, filled up with -1.
 
         Args:
-            known: How many fault gases each sample has.
+            patterns: The fault gases that each sample has, in `GAS_BITS`.
         """
         descending = -probabilities
         ranking = descending.argsort(axis=1, kind="stable")
         descending.sort(axis=1)
-        ranking[:, 1:][descending[:, 1:] > -self._least_plausible.take(known, axis=0)] = -1
+        ranking[:, 1:][descending[:, 1:] > -self._least_plausible.take(patterns, axis=0)] = -1
         return ranking
 
     def opinions(self, fault_gases_ppm: NDArray[np.float64]) -> dict[Member, NDArray[Any]]:
@@ -102,10 +102,10 @@ class Ensemble:
 
 def _partial_groups(logs: NDArray[np.float32]) -> Iterator[tuple[NDArray[np.intp], tuple[int, ...]]]:
     """Group the rows that lack some gases, but not too many, by the gases that they have."""
-    patterns = ~np.isnan(logs) @ _GAS_BITS
+    patterns = ~np.isnan(logs) @ GAS_BITS
     for pattern in set(patterns.tolist()):
         measured = tuple(gas for gas in ALL_GASES if pattern >> gas & 1)
-        if LEAST_FAULT_GASES <= len(measured) < len(ALL_GASES):
+        if ENOUGH_GASES[pattern] and pattern != ALL_MEASURED:
             rows = np.flatnonzero(patterns == pattern)
             for start in range(0, len(rows), _PARTIAL_CHUNK_ROWS):
                 yield rows[start : start + _PARTIAL_CHUNK_ROWS], measured

@@ -10,7 +10,10 @@ class DgaParams(JobParams):
     """The settings of a `dga` job."""
 
     epochs: int = Field(
-        default=500, ge=1, le=20_000, description="How long the networks train; the time grows in step."
+        default=500,
+        ge=1,
+        le=20_000,
+        description="The effort spent on networks and trees. Time grows in step.",
     )
 
 

@@ -8,7 +8,7 @@ from trafolens.dga.limits import BATCH_SAMPLES
 from trafolens.dga.rows import Rows, written
 from trafolens.dga.sample import FAULT_GASES, GASES, STATUS_GASES
 from trafolens.errors import InputError, LimitError
-from trafolens.files.table import Table
+from trafolens.files.table import SHEET, Table
 from trafolens.files.times import DateOrder
 
 
@@ -22,7 +22,9 @@ def rows_from_table(content: bytes, date_order: DateOrder | None = None) -> Rows
         raise LimitError(f"A table may have {BATCH_SAMPLES:,} samples. Split it.", "file")
     labels = {name: table.text(name).to_list() for name in ("id", "site", "sample") if name in table}
     obstacle = None
-    if "id" not in table and (position := _leading_column(table)) is not None:
+    if "id" not in table and SHEET in table:
+        labels = {"id": table.text(SHEET).to_list()} | labels
+    elif "id" not in table and (position := _leading_column(table)) is not None:
         column = table.cells.to_series(position)
         labels = {"id": column.to_list()} | labels
         if column.drop_nulls().n_unique() > 1:
@@ -31,7 +33,7 @@ def rows_from_table(content: bytes, date_order: DateOrder | None = None) -> Rows
                 "“id”. If all rows are of one unit, remove that column.",
                 "file",
             )
-    if "apparatus" in table or "compartment" in table:
+    if "apparatus" in table or "compartment" in table or (lab.compartment_labels != "main").any():
         labels["compartment"] = lab.compartment_labels.tolist()
 
     sampled_at, problems = np.full(len(lab), "NaT", dtype="datetime64[s]"), {}

@@ -17,7 +17,7 @@ from trafolens.dga.lab_words import (
 )
 from trafolens.dga.limits import MOST_AGE_YEARS, MOST_PPM
 from trafolens.dga.sample import GASES, Samples
-from trafolens.files.table import Aliases, Table, read_table
+from trafolens.files.table import SHEET, Aliases, Table, read_table
 from trafolens.files.times import DateOrder, Times, parse_times
 
 MeaningT = TypeVar("MeaningT")
@@ -72,11 +72,11 @@ def read_lab_table(content: bytes, further: Aliases | None = None, ranked: Colle
         ranked: Those of them for which the earliest alias wins, as in `read_table`.
     """
     columns = {**GAS_COLUMNS, **DESCRIPTIVE_COLUMNS, **(further or {})}
-    table = read_table(content, columns, [*DESCRIPTIVE_COLUMNS, *ranked])
+    table = read_table(content, columns, [*DESCRIPTIVE_COLUMNS, *ranked], sideways=GASES, join_sheets=True)
     errors = dict(table.problems)
     numbers: dict[str, Any] = {gas: _gas_ppm(table, gas, errors) for gas in GASES if gas in table}
     numbers["age_years"] = _age_years(table, errors)
-    places, place_of_row = _meanings(compartment_named, table.text("apparatus"), table.text("compartment"))
+    places, place_of_row = _meanings(compartment_named, *map(table.text, ("apparatus", "compartment", SHEET)))
     kinds, labels = np.array(places, dtype=object).reshape(-1, 2)[place_of_row].T
     fluid_kinds, fluid_of_row = _meanings(fluid_named, table.text("fluid"))
     fluids = np.array(fluid_kinds, dtype=object)[fluid_of_row]

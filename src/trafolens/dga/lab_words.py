@@ -92,8 +92,9 @@ _MINERAL |= {"inhibited", "uninhibited", "nytro", "diala", "type", "i", "ii"}
 
 
 def _words(text: str | None) -> list[str]:
-    plain = unicodedata.normalize("NFKD", (text or "")[:200]).encode("ascii", "ignore").decode().lower()
-    return re.findall(r"[a-z]+|\d+", plain) or ([text.casefold()[:200]] if text and text.isalpha() else [])
+    letters = unicodedata.normalize("NFKD", (text or "")[:200]).casefold()
+    words = re.findall(r"[^\W\d_]+|\d+", "".join(one for one in letters if not unicodedata.combining(one)))
+    return [] if "".join(words) in ("na", "none", "null") else words
 
 
 def ppm_per_unit(text: str) -> float | None:
@@ -102,17 +103,22 @@ def ppm_per_unit(text: str) -> float | None:
     return next((factor for pattern, factor in _PPM_PER_UNIT.items() if re.search(pattern, plain)), None)
 
 
-def compartment_named(apparatus: str | None, tank: str | None) -> tuple[Compartment, str]:
+def compartment_named(
+    apparatus: str | None, tank: str | None, sheet: str | None = None
+) -> tuple[Compartment, str]:
     """Return the kind of compartment, and a label that tells it from the unit's others.
 
-    One that we do not know is never taken for a main tank.
+    One that we do not know is never taken for a main tank. Where a row says nothing, its sheet's name may
+    show it to be a tap changer's or a breaker's.
     """
     words = list(dict.fromkeys(_words(apparatus) + _words(tank)))
+    words = words or [word for word in _words(sheet) if word.removesuffix("s") in _TAP_CHANGER | _BREAKER][:1]
     telling = [word for word in words if word not in _MAIN_TANK]
     label = " ".join(telling) or "main"
-    if _TAP_CHANGER.intersection(words):
+    singulars = [word.removesuffix("s") for word in words]
+    if _TAP_CHANGER.intersection(singulars):
         return "tap_changer", label
-    if _BREAKER.intersection(words):
+    if _BREAKER.intersection(singulars):
         return "breaker", label
     only_numbered = all(word.isdigit() or (len(word) == 1 and word.isascii()) for word in telling)
     return "main_tank" if only_numbered else "other", label

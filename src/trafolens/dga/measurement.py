@@ -19,9 +19,9 @@ def normal_draws(count: int, width: int) -> NDArray[np.float64]:
     return np.asarray(draws / draws.std(axis=0))
 
 
-def remeasured(gases_ppm: NDArray[np.float64]) -> NDArray[np.float64]:
+def remeasured(gases_ppm: NDArray[np.float64], relative_error: float = RELATIVE_ERROR) -> NDArray[np.float64]:
     """Return `DRAWS` readings for each row of the first 5 or 7 `STATUS_GASES`, on a new middle axis."""
     width = gases_ppm.shape[1]
     draws = normal_draws(DRAWS, len(_ABSOLUTE_ERROR_PPM))[:, :width]
-    readings_ppm = gases_ppm[:, None] * np.exp(RELATIVE_ERROR * draws) + _ABSOLUTE_ERROR_PPM[:width] * draws
+    readings_ppm = gases_ppm[:, None] * np.exp(relative_error * draws) + _ABSOLUTE_ERROR_PPM[:width] * draws
     return np.asarray(np.maximum(readings_ppm, 0))

@@ -9,13 +9,12 @@ from numpy.typing import NDArray
 from trafolens.dga.ensemble import Ensemble
 from trafolens.dga.ieee import level_status
 from trafolens.dga.methods import main_verdicts
-from trafolens.dga.sample import LEAST_FAULT_GASES, Sample, Samples, Scope
+from trafolens.dga.sample import ENOUGH_GASES, GAS_BITS, Sample, Samples, Scope
 from trafolens.registry.bundle import Bundle
 
 # The work on this many rows stays in the processor's cache.
 _CHUNK_ROWS = 2048
 _MAIN_TANK = int(Scope.MAIN_TANK)
-_COUNT_FAULT_GASES = np.ones(5, dtype=np.int8)
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,7 +24,7 @@ class Diagnoses:
     Attributes:
         status: 1 to 3, or 0 where the limits do not hold or no gas was measured.
         gas_status: The same for each of `STATUS_GASES`.
-        known: How many of the five fault gases were measured.
+        measured: The pattern of the fault gases measured, in `GAS_BITS`.
         modelled: Where the model holds: mineral oil of a main tank, and enough gases. Elsewhere
             `probabilities` means nothing.
         probabilities: For each of `FAULTS`, given that there is a fault.
@@ -34,7 +33,7 @@ class Diagnoses:
 
     status: NDArray[np.int8]
     gas_status: NDArray[np.int8]
-    known: NDArray[np.int8]
+    measured: NDArray[np.int8]
     modelled: NDArray[np.bool_]
     probabilities: NDArray[np.float32]
     unlike_training: NDArray[np.bool_]
@@ -99,12 +98,12 @@ class DgaPredictor:
         status = np.maximum.reduce(gas_status, axis=1)
         gases_ppm = samples.gases_ppm[:, :7]
         fault_gases_ppm = gases_ppm[:, :5]
-        known = (fault_gases_ppm >= 0).dot(_COUNT_FAULT_GASES)
-        modelled = (known >= LEAST_FAULT_GASES) & (samples.scope == _MAIN_TANK)
+        measured = (fault_gases_ppm >= 0).dot(GAS_BITS)
+        modelled = ENOUGH_GASES.take(measured) & (samples.scope == _MAIN_TANK)
         probabilities, unlike_training = self.ensemble(fault_gases_ppm)
         unlike_training &= modelled
         if counted:
             self.samples_seen += int(np.count_nonzero(modelled))
             self.samples_unlike_training += int(np.count_nonzero(unlike_training))
         verdicts = main_verdicts(gases_ppm, samples.scope, status) if with_methods else gas_status[:, :0]
-        return Diagnoses(status, gas_status, known, modelled, probabilities, unlike_training, verdicts)
+        return Diagnoses(status, gas_status, measured, modelled, probabilities, unlike_training, verdicts)

@@ -3,10 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from trafolens.dga.charts import ChartReader
 from trafolens.dga.measurement import DRAWS, remeasured
 from trafolens.dga.methods import MAIN_METHODS, main_verdicts
 from trafolens.dga.sample import FAULTS, Scope
-from trafolens.dga.zones import CODES
+from trafolens.dga.zones import CODES, GAPLESS_RATIOS
 
 _CHUNK_ROWS = 64
 # A verdict that is not one of the six faults splits its vote, or abstains.
@@ -17,18 +18,28 @@ _VOTES = np.array(
         for code in CODES
     ]
 )
-VOTERS = {"duval_triangle_1": 0.2, "rogers": 0.2, "iec_60599": 0.4, "duval_pentagon_1": 0.2}
+VOTERS = {
+    "duval_triangle_1": 0.16,
+    "rogers": 0.16,
+    "iec_60599": 0.32,
+    "duval_pentagon_1": 0.16,
+    "gapless": 0.2,
+}
+_MAIN_COLUMNS = [position for position, method in enumerate(MAIN_METHODS) if method in VOTERS]
+_GAPLESS = ChartReader([GAPLESS_RATIOS])
+_BLUR = 0.1
 
 
 def method_votes(fault_gases_ppm: NDArray[np.float64]) -> NDArray[np.float64]:
     """Return, by sample, voter and fault, the share of remeasurements for which the voter names the fault."""
-    columns = [MAIN_METHODS.index(method) for method in VOTERS]
     votes = np.empty((len(fault_gases_ppm), len(VOTERS), len(FAULTS)))
     for start in range(0, len(votes), _CHUNK_ROWS):
-        readings_ppm = remeasured(fault_gases_ppm[start : start + _CHUNK_ROWS]).reshape(-1, 5)
+        readings_ppm = remeasured(fault_gases_ppm[start : start + _CHUNK_ROWS], _BLUR).reshape(-1, 5)
+        readings_ppm = np.pad(readings_ppm, ((0, 0), (0, 2)))
         count = len(readings_ppm)
         scope, status = np.full(count, Scope.MAIN_TANK, dtype=np.intp), np.full(count, 3, dtype=np.int8)
-        verdicts = main_verdicts(np.pad(readings_ppm, ((0, 0), (0, 2))), scope, status)[:, columns]
+        main = main_verdicts(readings_ppm, scope, status)[:, _MAIN_COLUMNS]
+        verdicts = np.hstack([main, _GAPLESS(readings_ppm)])
         votes[start : start + _CHUNK_ROWS] = _VOTES.take(verdicts.reshape(-1, DRAWS, len(VOTERS)), 0).mean(1)
     return votes
 

@@ -31,6 +31,10 @@ FAULT_GASES = STATUS_GASES[:5]
 GASES = (*STATUS_GASES, "o2", "n2")
 FORMULAS = {gas: gas.upper() for gas in GASES}
 LEAST_FAULT_GASES = 3
+# A pattern has a bit for each fault gas that was measured.
+GAS_BITS = 2 ** np.arange(len(FAULT_GASES), dtype=np.int8)
+ALL_MEASURED = int(GAS_BITS.sum())
+ENOUGH_GASES = np.array([pattern.bit_count() >= LEAST_FAULT_GASES for pattern in range(ALL_MEASURED + 1)])
 
 Compartment = Literal["main_tank", "tap_changer", "breaker", "other"]
 Fluid = Literal["mineral", "natural_ester", "synthetic_ester", "silicone", "other"]

@@ -152,6 +152,21 @@ IEC_60599 = Chart(
     ],
 )
 
+# The three ratios of IEC 60599 again, cut so that no gap is left. It gives no verdict of its own: it only
+# votes in the model's prior, where the standards' tables often abstain.
+GAPLESS_RATIOS = Chart(
+    _ratios("c2h2/c2h4", "ch4/h2", "c2h4/c2h6"),
+    [
+        ("D1", above(3), ANY, ANY),
+        ("D2", between(0.1, 3), ANY, ANY),
+        ("PD", below(0.1), below(0.1), below(3)),
+        ("T1", below(0.1), at_least(0.1), below(1)),
+        ("T1", below(0.1), span(0.1, 1), span(1, 3)),
+        ("T2", below(0.1), at_least(1), span(1, 3)),
+        ("T3", below(0.1), ANY, at_least(3)),
+    ],
+)
+
 DOERNENBURG = Chart(
     _ratios("ch4/h2", "c2h2/c2h4", "c2h2/ch4", "c2h6/c2h2"),
     [

@@ -12,6 +12,7 @@ DecimalMark = Literal[".", ","]
 
 _MISSING = ["na", "n/a", "n.a.", "#n/a", "nan", "null", "none"]
 _NOT_DETECTED = ["-", "--", "–", "—", "nd", "n.d.", "n.d", "n/d", "bdl", "not detected"]
+_LOOKALIKES = dict(zip("\u00a0\u202f’−０１２３４５６７８９．，＜－", "  '-0123456789.,<-", strict=True))
 _EITHER_WAY = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
 
 
@@ -36,22 +37,20 @@ def _pattern(mark: DecimalMark) -> str:
 
 
 def _plain(text: pl.Series) -> pl.Series:
-    return text.str.replace_many(["\u00a0", "\u202f", "’", "−"], [" ", " ", "'", "-"])
+    return text.str.replace_many(_LOOKALIKES)
 
 
 def find_decimal_mark(columns: Iterable[pl.Series], usual: DecimalMark | None) -> DecimalMark | None:
     """Return the mark that the unambiguous cells use: `usual` if there is none, None if they disagree."""
-    seen: set[DecimalMark] = set()
-    for column in columns:
-        text = _plain(column.filter(column.str.contains("[.,]"))).str.strip_chars_start("<≤ ")
-        point, comma = text.str.contains(_pattern(".")), text.str.contains(_pattern(","))
-        if (point & ~comma).any():
-            seen.add(".")
-        if (comma & ~point).any():
-            seen.add(",")
-    if len(seen) == 1:
-        return seen.pop()
-    return None if seen else usual
+    cells = pl.concat([pl.Series(dtype=pl.String), *columns])
+    if usual == "." and not cells.str.contains("[,，]").any():
+        return usual
+    text = _plain(cells.filter(cells.str.contains("[.,．，]"))).str.strip_chars_start("<≤ ")
+    point, comma = text.str.contains(_pattern(".")), text.str.contains(_pattern(","))
+    has_point, has_comma = (point & ~comma).any(), (comma & ~point).any()
+    if has_point != has_comma:
+        return "." if has_point else ","
+    return None if has_point else usual
 
 
 def parse_numbers(text: pl.Series, mark: DecimalMark | None) -> Numbers:

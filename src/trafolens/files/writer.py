@@ -1,6 +1,7 @@
 """The one writer of tables for users. Their text stays text: no cell ever becomes a formula."""
 
 import io
+import re
 from typing import Literal
 
 import polars as pl
@@ -41,7 +42,7 @@ def _csv(frame: pl.DataFrame) -> bytes:
 
 def _may_hold_formula(column: pl.Series) -> bool:
     if isinstance(column.dtype, pl.Enum):
-        column = column.dtype.categories
+        return any(re.search(_FORMULA_START, text) for text in column.dtype.categories)
     is_text = column.dtype in (pl.String, pl.Categorical)
     return is_text and column.cast(pl.String).str.contains(_FORMULA_START).any()
 

@@ -13,7 +13,7 @@ from trafolens.dga.ensemble import Ensemble
 from trafolens.dga.kind import DgaParams
 from trafolens.dga.methods import MAIN_METHODS, main_zones
 from trafolens.dga.prior import method_votes, rule_prior
-from trafolens.dga.sample import FAMILY_OF, FAULT_GASES, FAULTS
+from trafolens.dga.sample import FAMILY_OF, FAULT_GASES, FAULTS, GAS_BITS
 from trafolens.dga.zones import CODES
 from trafolens_training.dga import scores
 from trafolens_training.dga.cases import LEAST_GROUPS, Cases
@@ -23,6 +23,7 @@ from trafolens_training.run import Progress
 
 OURS = "trafolens"
 _FOLDS = 5
+_BASELINE_TREES = 300
 # A smaller source gives too noisy a score to count as much as the others.
 _LEAST_SOURCE_SHARE = 0.1
 _MONITORS = (
@@ -130,8 +131,9 @@ def _joined(folds: list[dict[str, Predictions]]) -> dict[str, Predictions]:
 
 
 def _served(model: Ensemble, cases: Cases, gases: tuple[str, ...] = FAULT_GASES) -> Predictions:
-    probabilities = model(np.where(np.isin(FAULT_GASES, gases), cases.gases_ppm, np.nan))[0]
-    ranked = model.ranked_sets(probabilities, np.full(len(cases), len(gases), dtype=np.int8))
+    measured = np.isin(FAULT_GASES, gases)
+    probabilities = model(np.where(measured, cases.gases_ppm, np.nan))[0]
+    ranked = model.ranked_sets(probabilities, np.full(len(cases), measured @ GAS_BITS, dtype=np.int8))
     sets = (ranked[:, :, None] == np.arange(len(FAULTS))).any(axis=1)
     return Predictions(cases.labels, probabilities.astype(np.float64), sets)
 
@@ -159,7 +161,9 @@ def _baselines(seen: Cases, unseen: Cases, seed: int) -> dict[str, Predictions]:
         ("random_forest", RandomForestClassifier, 0.0),
         ("extra_trees_with_rules", ExtraTreesClassifier, 0.4),
     ):
-        forest = kind(300, bootstrap=True, oob_score=True, random_state=seed).fit(inputs[0], seen.labels)
+        forest = kind(_BASELINE_TREES, bootstrap=True, oob_score=True, random_state=seed).fit(
+            inputs[0], seen.labels
+        )
         spread = np.eye(len(FAULTS))[forest.classes_]
         out_of_bag, probabilities = (
             (mixed := (1 - rule_weight) * own @ spread + rule_weight * rule_prior(vote))

@@ -29,20 +29,21 @@ def tree_inputs(gases_ppm: NDArray[np.float64], votes: NDArray[np.float64]) -> N
 
 
 class Trees:
-    """Extra trees and a random forest. Each fault weighs the same, since their mix differs by fleet."""
+    """Three forests. In the first each fault weighs the same, since their mix differs between fleets."""
 
     def __init__(
         self, inputs: NDArray[np.float64], targets: NDArray[np.float64], count: int, seed: int
     ) -> None:
         self._quantiles = np.quantile(inputs[:, : -len(FAULTS)], _QUANTILES, axis=0).T
         rows, labels = np.nonzero(targets)
-        weights = targets[rows, labels] / targets.sum(axis=0)[labels]
+        ranked, shares = self._ranked(inputs[rows]), targets[rows, labels]
+        balanced = shares / targets.sum(axis=0)[labels]
         self._forests = [
-            forest.fit(self._ranked(inputs[rows]), labels, sample_weight=weights / weights.mean())
-            for forest in (
-                ExtraTreesClassifier(count, min_samples_split=4, max_features=0.3, random_state=seed),
-                RandomForestClassifier(count // 2, random_state=seed),
-            )
+            ExtraTreesClassifier(count // 3, max_features=4, random_state=seed).fit(ranked, labels, balanced),
+            ExtraTreesClassifier(count // 3, min_samples_split=3, max_features=5, random_state=seed + 1).fit(
+                ranked, labels, shares
+            ),
+            RandomForestClassifier(count // 3, max_features=3, random_state=seed).fit(ranked, labels, shares),
         ]
 
     def __call__(self, inputs: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -54,7 +55,8 @@ class Trees:
     def _ranked(self, inputs: NDArray[np.float64]) -> NDArray[np.float64]:
         """Extra trees cut at random within a range, so ranks put the cuts where the cases are."""
         ranks = [np.interp(inputs[:, axis], known, _QUANTILES) for axis, known in enumerate(self._quantiles)]
-        return np.column_stack([*ranks, inputs[:, -len(FAULTS) :]])
+        # Repeats give the five levels a fair chance of being drawn among the many ratios.
+        return np.column_stack([*ranks, *ranks[:5], *ranks[:5], inputs[:, -len(FAULTS) :]])
 
 
 def fit_bayes(cases: Cases, seed: int) -> BayesianNetwork:

@@ -12,7 +12,9 @@ from trafolens.dga.features import features
 from trafolens.dga.measurement import RELATIVE_ERROR
 from trafolens.dga.sample import FAULTS
 
-_BATCH = 256
+_MEMBER_BATCH, _STUDENT_BATCH = 128, 512
+# A second loss on probabilities raised to this power makes the student exact where two faults are close.
+_FOCUS = 4
 _MEMBER_WIDTHS = (48, 48)
 _STUDENT_WIDTHS = (64, 64, 64)
 
@@ -119,7 +121,7 @@ def train_ensemble(
     logs, wanted = as_logs(gases_ppm), torch.from_numpy(targets).float()
     ensemble, chances = SoftplusEnsemble(Inputs(logs), len(allowed)), torch.from_numpy(allowed).float()
     for descend in _descent(ensemble, steps, 0.02, 0.1, report):
-        rows = torch.multinomial(chances, _BATCH // 2, replacement=True)
+        rows = torch.multinomial(chances, _MEMBER_BATCH, replacement=True)
         logits = ensemble(logs[rows] + RELATIVE_ERROR * torch.randn(*rows.shape, 5))
         descend(nn.functional.cross_entropy(logits.flatten(0, 1), wanted[rows].flatten(0, 1)))
     return ensemble
@@ -135,11 +137,13 @@ def distil(
     """Train the student on the teacher's probabilities."""
     logs = as_logs(gases_ppm)
     wanted_blend, wanted_trees = torch.from_numpy(blend).float(), torch.from_numpy(trees).float()
+    focused = (_FOCUS * wanted_blend.log()).softmax(dim=1)
     student, loss = Student(Inputs(logs)), nn.functional.cross_entropy
     for descend in _descent(student, steps, 0.01, 0.01, report):
-        rows = torch.randint(len(logs), (_BATCH,))
+        rows = torch.randint(len(logs), (_STUDENT_BATCH,))
         own_blend, own_trees = student(logs[rows])
-        descend(loss(own_blend, wanted_blend[rows]) + 0.2 * loss(own_trees, wanted_trees[rows]))
+        blend_loss = loss(own_blend, wanted_blend[rows]) + loss(_FOCUS * own_blend, focused[rows]) / _FOCUS
+        descend(blend_loss + 0.1 * loss(own_trees, wanted_trees[rows]))
     return student
 
 

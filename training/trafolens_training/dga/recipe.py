@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from trafolens.dga.ensemble import Calibration, Ensemble
 from trafolens.dga.features import FLOOR_PPM, features
 from trafolens.dga.kind import DgaParams
-from trafolens.dga.sample import FAULTS
+from trafolens.dga.sample import ALL_MEASURED, ENOUGH_GASES, FAULTS, GAS_BITS
 from trafolens.registry.bundle import Bundle
 from trafolens.registry.gate import Comparison
 from trafolens_training.dga import scores
@@ -20,9 +20,11 @@ from trafolens_training.dga.teacher import LEARNERS, Teacher, fit_teacher
 from trafolens_training.export import export_onnx
 from trafolens_training.run import Progress, Run, Trained
 
-_LESSONS_PER_EPOCH, _MOST_LESSONS, _LESSON_CHUNK = 200, 200_000, 10_000
-_STUDENT_STEPS_PER_EPOCH = 16
+_LESSONS_PER_EPOCH, _MOST_LESSONS, _LESSON_CHUNK = 400, 400_000, 10_000
+_STUDENT_STEPS_PER_EPOCH = 20
 _COMPARISON_CASES = 30
+# The model has seen these cases, which flatters it, so they are asked for more than 90 %.
+_PARTIAL_CASES, _PARTIAL_COVERAGE = 2000, 0.93
 _LEAST_ACCURACY, _LEAST_AGREEMENT, _LEAST_CASES_OF_A_FAULT = 0.5, 0.8, 3
 
 
@@ -59,7 +61,7 @@ def fit(cases: Cases, params: DgaParams, progress: Progress) -> Fitted:
     progress(0.9, "exporting")
     threshold = scores.least_plausible(teacher.held_out[cases.scored], cases.labels[cases.scored])
     calibration = Calibration(
-        least_plausible=dict.fromkeys((3, 4, 5), threshold),
+        least_plausible={ALL_MEASURED: threshold},
         most_novelty=float(np.quantile(teacher.held_out_novelty, 0.99)),
         modes=teacher.bayes.modes,
     )
@@ -69,7 +71,21 @@ def fit(cases: Cases, params: DgaParams, progress: Progress) -> Fitted:
         "members.onnx": export_onnx(Opinions(teacher.networks, student), inputs, ["networks", "trees"]),
         "calibration.json": calibration.model_dump_json().encode(),
     }
+    thresholds = calibration.least_plausible | _partial_thresholds(Ensemble(files), cases, threshold)
+    files["calibration.json"] = (
+        calibration.model_copy(update={"least_plausible": thresholds}).model_dump_json().encode()
+    )
     return Fitted(files, teacher)
+
+
+def _partial_thresholds(model: Ensemble, cases: Cases, most: float) -> dict[int, float]:
+    """Calibrate the sets for each choice of three or four gases, by hiding the others."""
+    some = cases[np.flatnonzero(cases.scored)[:: 1 + len(cases) // _PARTIAL_CASES]]
+    thresholds = {}
+    for pattern in np.flatnonzero(ENOUGH_GASES[:ALL_MEASURED]).tolist():
+        probabilities = model(np.where(pattern & GAS_BITS, some.gases_ppm, np.nan))[0]
+        thresholds[pattern] = min(scores.least_plausible(probabilities, some.labels, _PARTIAL_COVERAGE), most)
+    return thresholds
 
 
 def _lessons(cases: Cases, count: int, random: np.random.Generator) -> NDArray[np.float64]:

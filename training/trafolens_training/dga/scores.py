@@ -3,14 +3,15 @@
 import numpy as np
 from numpy.typing import NDArray
 
-COVERAGE = 0.9
 _BINS = 10
 
 
-def least_plausible(probabilities: NDArray[np.float64], labels: NDArray[np.intp]) -> float:
-    """Return the conformal threshold: sets of the likeliest fault and all that reach it cover 90 %."""
+def least_plausible(
+    probabilities: NDArray[np.floating], labels: NDArray[np.intp], coverage: float = 0.9
+) -> float:
+    """Return the conformal threshold, for sets of the likeliest fault and all others that reach it."""
     own = np.where(probabilities.argmax(axis=1) == labels, 1, probabilities[np.arange(len(labels)), labels])
-    misses_allowed = int((1 - COVERAGE) * (len(labels) + 1) + 1e-9)
+    misses_allowed = int((1 - coverage) * (len(labels) + 1) + 1e-9)
     # Even where the likeliest fault was nearly always right, a close second belongs in the set.
     return min(float(np.sort(own)[misses_allowed - 1]), 0.3) if misses_allowed else 0.0
 

@@ -11,7 +11,7 @@ from scipy.special import expit, softmax
 from trafolens.dga.bayes import BayesianNetwork
 from trafolens.dga.features import features
 from trafolens.dga.kind import DgaParams
-from trafolens.dga.prior import method_votes, rule_prior
+from trafolens.dga.prior import VOTERS, method_votes, rule_prior
 from trafolens.dga.sample import FAMILY_OF, FAULTS
 from trafolens_training.dga.cases import Cases
 from trafolens_training.dga.members import Trees, fit_bayes, tree_inputs
@@ -22,39 +22,49 @@ Array = NDArray[np.float64]
 
 LEARNERS = ("trees", "networks", "bayesian_network")
 _FOLDS = 10
-_TREES, _TREES_PER_FOLD = 200, 80
+_LEAST_TREES, _MOST_TREES = 30, 450
 _LEAST_WEIGHT = 0.05
 _SAME_FAMILY = np.array([[FAMILY_OF[one] == FAMILY_OF[other] for one in FAULTS] for other in FAULTS])
-_THERMAL = np.array([FAMILY_OF[fault] == "thermal" for fault in FAULTS])
+_DISCHARGE = np.array([FAMILY_OF[fault] == "discharge" for fault in FAULTS])
 
 # The rules' weight is fixed, not fitted: cases from the same tables always flatter the learners. It grows
 # with the gas level, because the rules describe a fault's own gas, which background blurs at low levels.
-_HALF_WAY_PPM = 630
-_RULE_WEIGHTS = {"family": (0.1, 0.4), "discharge_grade": (0.1, 0.6), "thermal_grade": (0.33, 0.33)}
+_HALF_WAY_PPM, _STEEPNESS = 700, 1.6
+_RULE_WEIGHTS = {"family": (0.1, 0.4), "discharge_grade": (0.1, 0.65), "thermal_grade": (0.36, 0.36)}
+# Triangle 1 parts D1 from D2 where inspections of failed units did, so at high levels it leads the rules.
+_TRIANGLE_LEAD = 0.6
 # Around this total the gases are traces, whose ratios say nothing.
 _TRACE_PPM = 3
 
 
 @dataclass(frozen=True)
 class Blend:
-    """The fitted part of the blend: the weights of `LEARNERS`, and the power that calibrates it."""
+    """The fitted part of the blend: the weights of `LEARNERS`, and the two numbers that calibrate it.
+
+    Attributes:
+        sharpness: The power to which the probabilities are raised.
+        surprise: The share spread over all faults, for labels that no member would expect.
+    """
 
     weights: Array
     sharpness: float
+    surprise: float
 
-    def __call__(self, opinions: Array, prior: Array, gases_ppm: Array) -> Array:
+    def __call__(self, opinions: Array, votes: Array, gases_ppm: Array) -> Array:
         """Blend opinions, by learner, sample and fault: first the family, then the grade within it."""
         total_ppm = gases_ppm.sum(axis=1, keepdims=True)
-        strength = expit(1.3 * np.log((total_ppm + 1) / _HALF_WAY_PPM))
+        strength = expit(_STEEPNESS * np.log((total_ppm + 1) / _HALF_WAY_PPM))
+        prior, triangle = rule_prior(votes), votes[:, list(VOTERS).index("duval_triangle_1")]
+        prior += _DISCHARGE * _TRIANGLE_LEAD * strength * (triangle - prior)
         learned = np.tensordot(self.weights, opinions, 1)
         mixed = {
             choice: learned + (low + (high - low) * strength) * (prior - learned) + 1e-3
             for choice, (low, high) in _RULE_WEIGHTS.items()
         }
-        grade = np.where(_THERMAL, mixed["thermal_grade"], mixed["discharge_grade"])
+        grade = np.where(_DISCHARGE, mixed["discharge_grade"], mixed["thermal_grade"])
         joint = (mixed["family"] @ _SAME_FAMILY) * grade / (grade @ _SAME_FAMILY)
         calibrated = softmax(self.sharpness * np.log(joint), axis=1)
-        ignorance = 1 / (1 + (total_ppm / _TRACE_PPM) ** 2)
+        ignorance = self.surprise + (1 - self.surprise) / (1 + (total_ppm / _TRACE_PPM) ** 2)
         return np.asarray((1 - ignorance) * calibrated + ignorance / len(FAULTS))
 
 
@@ -80,7 +90,7 @@ class Teacher:
         trees = self.trees(tree_inputs(gases_ppm, votes))
         networks = _by_member(self.networks, gases_ppm).mean(axis=0)
         opinions = np.stack([trees, networks, self.bayes.posterior(features(gases_ppm))])
-        return self.blend(opinions, rule_prior(votes), gases_ppm), trees
+        return self.blend(opinions, votes, gases_ppm), trees
 
 
 def fit_teacher(cases: Cases, params: DgaParams, progress: Progress) -> Teacher:
@@ -94,17 +104,17 @@ def fit_teacher(cases: Cases, params: DgaParams, progress: Progress) -> Teacher:
     inputs = tree_inputs(cases.gases_ppm, votes)
     opinions, novelty = np.empty((len(LEARNERS), len(cases), len(FAULTS))), np.empty(len(cases))
     opinions[1] = _by_member(networks, cases.gases_ppm)[folds, np.arange(len(cases))]
+    count = min(max(params.epochs, _LEAST_TREES), _MOST_TREES)
     for fold, seen in enumerate(allowed):
         progress(0.5 + 0.4 * fold / _FOLDS, "trees")
         if not seen.all():
-            trees = Trees(inputs[seen], cases.targets[seen], _TREES_PER_FOLD, params.seed)
+            trees = Trees(inputs[seen], cases.targets[seen], count // 3, params.seed)
             bayes = fit_bayes(cases[seen], params.seed)
             opinions[0, ~seen], opinions[2, ~seen] = trees(inputs[~seen]), bayes.posterior(logs[~seen])
             novelty[~seen] = bayes.novelty(logs[~seen])
-    prior = rule_prior(votes)
-    blend = _fit_blend(opinions, prior, cases)
-    trees = Trees(inputs, cases.targets, _TREES, params.seed)
-    held_out = blend(opinions, prior, cases.gases_ppm)
+    blend = _fit_blend(opinions, votes, cases)
+    trees = Trees(inputs, cases.targets, count, params.seed)
+    held_out = blend(opinions, votes, cases.gases_ppm)
     return Teacher(trees, networks, fit_bayes(cases, params.seed), blend, held_out, novelty)
 
 
@@ -113,15 +123,15 @@ def _by_member(networks: SoftplusEnsemble, gases_ppm: Array) -> Array:
         return np.asarray(networks(as_logs(gases_ppm)).softmax(dim=2), dtype=np.float64)
 
 
-def _fit_blend(opinions: Array, prior: Array, cases: Cases) -> Blend:
+def _fit_blend(opinions: Array, votes: Array, cases: Cases) -> Blend:
     def blend_of(values: Array) -> Blend:
-        weights = _LEAST_WEIGHT + (1 - len(LEARNERS) * _LEAST_WEIGHT) * softmax(values[:-1])
-        return Blend(weights, float(np.exp(values[-1])))
+        weights = _LEAST_WEIGHT + (1 - len(LEARNERS) * _LEAST_WEIGHT) * softmax(values[:-2])
+        return Blend(weights, float(np.exp(values[-2])), float(values[-1]))
 
     def log_loss(values: Array) -> float:
-        probabilities = blend_of(values)(opinions, prior, cases.gases_ppm)
+        probabilities = blend_of(values)(opinions, votes, cases.gases_ppm)
         return float(-np.log((probabilities * (cases.targets > 0)).sum(axis=1)).mean())
 
-    # The bound on sharpness keeps a tidy data set from making the model certain.
-    bounds = [*[(-4, 4)] * len(LEARNERS), (-2, np.log(1.5))]
+    # The last two bounds keep a tidy data set from making the model certain.
+    bounds = [*[(-4, 4)] * len(LEARNERS), (-2, np.log(1.6)), (0.01, 0.3)]
     return blend_of(minimize(log_loss, np.zeros(len(bounds)), bounds=bounds).x)
