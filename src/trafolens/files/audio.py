@@ -2,6 +2,7 @@
 
 import io
 import struct
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -20,13 +21,16 @@ LOWEST_RATE_HZ, HIGHEST_RATE_HZ = 4_000, 2_000_000
 CHANNELS_TOGETHER = 8
 # Over all channels, as stored: six hours of stereo at 96 kHz.
 SAMPLES = 2**32
+BIG_ENDIAN_BYTES = 128 * limits.MIB
 
 _OPTIONS = {
     # Playlists and concat scripts would make FFmpeg open other files and addresses.
     "format_whitelist": "wav,w64,aiff,caf,flac,ogg,mp3,aac,mov,matroska",
     "protocol_whitelist": "none",
     # Larger WAV packets, for fewer turns through Python.
-    "max_size": "131072",
+    "max_size": "32768",
+    # Searching a 16-bit WAV for hidden surround streams would take twice as long as all the rest.
+    "max_probe_packets": "1",
 }
 _BLOCK_SAMPLES = 2**16
 _UNREADABLE = "This is not a readable recording. Send WAV, RF64, FLAC, Ogg, MP3 or m4a."
@@ -51,14 +55,14 @@ def _has_stale_length(file: BinaryIO, size: int) -> bool:
     FFmpeg can ignore the length, but would then play the notes at the end of a sound file as a bang.
     """
     head = file.read(36)
-    if len(head) < 36 or head[:4] not in (b"RIFF", b"RIFX", b"RF64", b"BW64"):
+    if len(head) < 36 or head[:4] not in (b"RIFF", b"RF64", b"BW64"):
         return False
-    layout, offset, after_samples = ">4sI" if head[:4] == b"RIFX" else "<4sI", 12, False
+    offset, after_samples = 12, False
     for _ in range(100):
         if offset + 8 > size:
             break
         file.seek(offset)
-        name, length = struct.unpack(layout, file.read(8))
+        name, length = struct.unpack("<4sI", file.read(8))
         if after_samples:
             is_chunk = name.isascii() and name.decode().isprintable() and offset + 8 + length <= size
             # A tagger's ID3 block, or a few bytes of padding, is not sound either.
@@ -67,6 +71,23 @@ def _has_stale_length(file: BinaryIO, size: int) -> bool:
             length = int.from_bytes(head[28:36], "little") if head[12:16] == b"ds64" else length
         offset += 8 + length + length % 2
     return False
+
+
+def _little_endian(file: BinaryIO) -> BinaryIO:
+    """Rewrite a big-endian WAV (RIFX), of which FFmpeg reads only some."""
+    from scipy.io import wavfile
+
+    if file.seek(0, io.SEEK_END) > BIG_ENDIAN_BYTES:
+        raise LimitError(f"A big-endian WAV may have {BIG_ENDIAN_BYTES >> 20} MiB. Save it as FLAC.", "file")
+    file.seek(0)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            rate_hz, samples = wavfile.read(io.BytesIO(file.read()))
+        wavfile.write(rewritten := io.BytesIO(), rate_hz, samples.astype(samples.dtype.newbyteorder("<")))
+    except Exception as error:
+        # A damaged header fails there with every kind of error.
+        raise InputError(_UNREADABLE, "file") from error
+    return rewritten
 
 
 def _is_clipped(channel: NDArray[np.float32], lossy: bool) -> bool:
@@ -207,6 +228,9 @@ def open_recording(file: BinaryIO, channel: int | None = None) -> Iterator[Recor
     Args:
         channel: The one to keep, counted from 1. Default: all.
     """
+    file.seek(0)
+    if file.read(4) == b"RIFX":
+        file = _little_endian(file)
     size = file.seek(0, io.SEEK_END)
     file.seek(0)
     options = _OPTIONS | {"ignore_length": str(int(_has_stale_length(file, size)))}

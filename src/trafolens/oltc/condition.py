@@ -25,6 +25,8 @@ def _why_no_verdict(
     """Return what else than a fault could explain any difference from the reference."""
     if signature.damaged:
         return "the file is damaged here, so its times cannot be trusted"
+    if result.unclear >= 2:
+        return "the recording is too noisy to judge"
     if not result.findings:
         return None
     may_reverse = step is None or step.reversal is None
@@ -62,6 +64,12 @@ def judge(
         measures=result.measures,
     )
     return condition, result.reference
+
+
+def differs(signature: Signature, fingerprint: Fingerprint | None, step: Step | None) -> bool:
+    """Tell whether an operation surely differs from every reference that applies, whatever the cause."""
+    references = fingerprint.references_for(step) if fingerprint else []
+    return bool(references) and all(compare(signature, reference).findings for reference in references)
 
 
 def step_name(fingerprint: Fingerprint | None, step: Step | None) -> str | None:

@@ -15,7 +15,7 @@ from trafolens.oltc.states import STATES, STRAY, UNDER_WAY
 _FAINTEST = 0.15
 _CLEAR = 0.6
 # Each event earns its confidence less _FAINTEST. An operation must earn this: three clear events or more.
-_OPERATION_COST = 2.1
+_OPERATION_COST = 2.4
 # For each second between two events in which the network hears no operation under way.
 _PAUSE_COST = 0.8
 _BRIDGED_FRAMES = 8

@@ -7,7 +7,7 @@ subtracted, and used as that band's yardstick. Gain and the microphone's colour 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from trafolens.oltc.features import BANDS, Floats
+from trafolens.oltc.features import BANDS, Floats, paired
 
 INPUTS = 2 * BANDS
 
@@ -45,10 +45,6 @@ def local_median(power: Floats) -> Floats:
     return medians.repeat(_BLOCK_FRAMES, axis=0)[: len(power)]
 
 
-def _pairs(power: Floats) -> Floats:
-    return power[:, ::2] + power[:, 1::2]
-
-
 def network_input(power: Floats) -> Floats:
     """Return the denoised log-Mel views that the network reads, as inputs by frames.
 
@@ -57,9 +53,9 @@ def network_input(power: Floats) -> Floats:
     """
     floor, peak = _floor_and_peak(power)
     over_floor = np.maximum(power / floor, 1)
-    paired, paired_floor = _pairs(power), _pairs(floor)
+    pairs, pairs_floor = paired(power), paired(floor)
     # Subtracting a multiple also removes most of the background's own flutter.
-    cleaned = 1 + np.maximum(paired - 4 * paired_floor, 0) * (3e4 / peak)
-    impacts = np.maximum(paired / np.maximum(local_median(paired), paired_floor), 1)
+    cleaned = 1 + np.maximum(pairs - 4 * pairs_floor, 0) * (3e4 / peak)
+    impacts = np.maximum(pairs / np.maximum(local_median(pairs), pairs_floor), 1)
     views = np.log(np.concatenate([over_floor, cleaned, impacts], axis=1)) * np.float32(0.3)
     return np.ascontiguousarray(views.T)

@@ -33,7 +33,7 @@ def mel_power(samples: Floats) -> Floats:
             their waveforms could cancel.
     """
     power = np.zeros((samples.shape[-1] // HOP + 1, BANDS), dtype=np.float32)
-    for channel in np.atleast_2d(samples):
+    for channel in np.atleast_2d(samples) if samples.size else ():
         padded = np.pad(channel, WINDOW // 2, mode="reflect")
         padded -= channel.mean()
         frames = np.lib.stride_tricks.sliding_window_view(padded, WINDOW)[::HOP]
@@ -41,6 +41,11 @@ def mel_power(samples: Floats) -> Floats:
             parts = fft.rfft(frames[first : first + _BATCH] * _TAPER, overwrite_x=True).view(np.float32)
             power[first : first + _BATCH] += np.square(parts, out=parts) @ _PAIRED_FILTERS
     return power
+
+
+def paired(power: Floats) -> Floats:
+    """Add neighbouring bands, which halves their number and steadies them."""
+    return power[..., ::2] + power[..., 1::2]
 
 
 def decibels(power: NDArray[np.floating]) -> Floats:

@@ -19,18 +19,25 @@ ANY_STEP = "any step"
 ENVELOPE_LEAD_S = 0.5
 # More examples of a sound add size, and no knowledge.
 _MOST_SOUNDS = 40
-# Bands this far below a sound's strongest hold little but echo and coding noise.
-_SOUND_RANGE = 1e-4
+# Roughness needs this much of the running drive.
+LEAST_RUNNING_FRAMES = 80
 
 Healthy = tuple[Signature, Step | None]
 
 
 class UsualSound(Schema):
-    """One part's healthy spectra, the noise that they were heard in, and their own largest surprise."""
+    """One part's healthy sounds.
+
+    Attributes:
+        noise_db: The loudest noise that they were heard in.
+        roughness_db: As `novelty.roughness_db` gives it, for the running drive; empty rows for an event.
+        excess_db: How far they differ among themselves.
+    """
 
     examples_db: list[list[float]]
     noise_db: list[float]
-    surprise: float
+    roughness_db: list[list[float]]
+    excess_db: float
 
     @cached_property
     def examples(self) -> Floats:
@@ -47,7 +54,9 @@ class Reference(Schema):
 
     Attributes:
         onsets_s: For each event, its onset in each operation, from the first event's; null where unheard.
-        stray_db: The strongest other impact of any healthy operation, or 0.
+        running_db: The strongest rise between events that is usual, such as the drive's own ticks.
+        stray_db: The same for the impacts that the network picks out.
+        predictor: The weights of `novelty.learn_predictor`.
         envelope_db: The typical operation's envelope, for pictures.
         diverter_db: Its diverter's fine envelope.
     """
@@ -57,9 +66,11 @@ class Reference(Schema):
     onsets_s: dict[State, list[float | None]]
     depth_db: float
     transfers_ms: list[float]
-    strengths_db: dict[State, float]
+    durations_s: dict[State, float]
+    running_db: float
     stray_db: float
     sounds: dict[State, UsualSound]
+    predictor: list[list[float]]
     envelope_db: list[float]
     diverter_db: list[float]
 
@@ -101,11 +112,6 @@ def lacks_selector(states: Collection[State]) -> bool:
     return not any(state in states for state in SELECTOR_STATES)
 
 
-def floored_db(power: Floats, floor: Floats) -> Floats:
-    """Return levels in which whatever lies under the floor looks alike."""
-    return decibels(power + floor + _SOUND_RANGE * power.max(axis=-1, keepdims=True))
-
-
 def envelope_db(signature: Signature) -> Floats:
     """Return the mean band level every 10 ms from just before the operation, in dB below its peak."""
     first = round((signature.start_s - ENVELOPE_LEAD_S - signature.power_start_s) / FRAME_S)
@@ -116,10 +122,14 @@ def envelope_db(signature: Signature) -> Floats:
 
 
 def diverter_db(signature: Signature) -> Floats:
-    """Return the diverter's fine envelope in dB below its peak; empty if it was not heard."""
+    """Return the diverter's fine envelope in dB below its peak, timed from its first impact, or nothing."""
     if signature.diverter_envelope is None:
         return np.zeros(0, dtype=np.float32)
-    levels_db = decibels(signature.diverter_envelope.sum(axis=1))
+    first = transfer.first_impact(signature.impacts)
+    steps = np.arange(len(signature.diverter_envelope)) + round(
+        first.time_ms / transfer.STEP_MS if first else 0
+    )
+    levels_db = decibels(signature.diverter_envelope.sum(axis=1)).take(steps, mode="clip")
     return np.asarray(levels_db - levels_db.max())
 
 
@@ -127,17 +137,29 @@ def _rounded(values: Floats) -> list[float]:
     return list(values.astype(float).round(1).tolist())
 
 
-def _usual_sound(signatures: Sequence[Signature], part: State) -> UsualSound:
+def _usual_sound(signatures: Sequence[Signature], part: State, predictor: Floats | None = None) -> UsualSound:
     heard = [one for one in signatures if part in one.sounds][-_MOST_SOUNDS:]
     # Each recording may have its own gain.
     gains = np.array([[sum(sound.power.sum() for sound in one.sounds.values()) + 1e-30] for one in heard])
     examples = (np.array([one.sounds[part].power for one in heard]) / gains).astype(np.float32)
     noise = (np.array([one.sounds[part].noise for one in heard]) / gains).max(axis=0).astype(np.float32)
+    rows = [[] if predictor is None else novelty.roughness_db(predictor, one.running) for one in heard]
+    roughness_db = np.array(rows, dtype=np.float32)
     return UsualSound(
         examples_db=[_rounded(decibels(example + 1e-3 * noise)) for example in examples],
         noise_db=_rounded(decibels(noise)),
-        surprise=round(novelty.healthy_surprise(floored_db(examples, noise)), 3),
+        roughness_db=[_rounded(row) for row in roughness_db],
+        excess_db=round(novelty.healthy_excess_db(novelty.describe(examples + noise, roughness_db)), 2),
     )
+
+
+def _usual_duration_s(signatures: Sequence[Signature], state: State) -> float:
+    events = [one.events[state] for one in signatures if state in one.events]
+    return round(float(np.median([event.end_s - event.start_s for event in events])), 3)
+
+
+def _usual_high(values: Sequence[float]) -> float:
+    return round(float(np.quantile(values, 0.75)), 1)
 
 
 def _reference(kind: str, reversal: bool, signatures: Sequence[Signature]) -> Reference:
@@ -147,7 +169,14 @@ def _reference(kind: str, reversal: bool, signatures: Sequence[Signature]) -> Re
     impacts = [one.impacts for one in signatures if one.impacts]
     depth_db = transfer.steadiest_depth_db(impacts) if impacts else transfer.USUAL_DEPTH_DB
     typical = sorted(signatures, key=lambda one: one.end_s - one.start_s)[len(signatures) // 2]
-    parts: list[State] = ["idle", *states]
+    sounds = {state: _usual_sound(signatures, state) for state in states}
+    running, predictor = (
+        [one for one in signatures if len(one.running) >= LEAST_RUNNING_FRAMES],
+        np.zeros(0, "f4"),
+    )
+    if len(running) >= LEAST_OPERATIONS:
+        predictor = novelty.learn_predictor([one.running for one in running]).round(3)
+        sounds["idle"] = _usual_sound(running, "idle", predictor)
     return Reference(
         kind=kind,
         reversal=reversal,
@@ -160,14 +189,11 @@ def _reference(kind: str, reversal: bool, signatures: Sequence[Signature]) -> Re
         },
         depth_db=depth_db,
         transfers_ms=[time_ms for some in impacts if (time_ms := transfer.transfer_ms(some, depth_db))],
-        strengths_db={
-            state: float(np.median([one.strengths_db[state] for one in signatures if state in one.events]))
-            for state in states
-        },
-        stray_db=float(
-            np.median([max((s.strength_db for s in one.strays), default=0) for one in signatures])
-        ),
-        sounds={part: _usual_sound(signatures, part) for part in parts},
+        durations_s={state: _usual_duration_s(signatures, state) for state in states},
+        running_db=_usual_high([one.running_db for one in signatures]),
+        stray_db=_usual_high([max((s.strength_db for s in one.strays), default=0) for one in signatures]),
+        sounds=sounds,
+        predictor=predictor.astype(float).round(3).tolist(),
         envelope_db=_rounded(envelope_db(typical)),
         diverter_db=_rounded(diverter_db(typical)),
     )

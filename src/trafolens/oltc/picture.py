@@ -18,7 +18,7 @@ from trafolens.oltc.signature import Signature
 from trafolens.oltc.states import in_words
 from trafolens.oltc.steps import Step
 
-_INK, _HEALTHY, _EVENT, _ALARM = "#12355b", "#b9c2cc", "#e9a820", "#b3261e"
+_INK, _HEALTHY, _EVENT, _ALARM = "#12355b", "#b9c2cc", "#f8e5bc", "#b3261e"
 _MOST_FINDINGS = 4
 
 
@@ -52,7 +52,7 @@ def _envelope(axes: Axes, signature: Signature, operation: Operation, reference:
     axes.set_xlim(first_s, first_s + FRAME_S * max(len(heard_db), len(usual_db)))
     across = axes.get_xaxis_transform()
     for number, event in enumerate(operation.events):
-        axes.axvspan(event.start_s, event.end_s, color=_EVENT, alpha=0.3, linewidth=0)
+        axes.axvspan(event.start_s, event.end_s, color=_EVENT, linewidth=0, zorder=0)
         height = 1.09 if number % 2 else 1.02
         axes.text(event.start_s, height, in_words(event.state), transform=across, fontsize=9, ha="center")
     for time_s in operation.extra_impacts_s:
@@ -69,11 +69,9 @@ def _diverter(axes: Axes, signature: Signature, operation: Operation, reference:
         return
     _curves(axes, -transfer.BEFORE_MS, transfer.STEP_MS, heard_db, reference.diverter_db if reference else [])
     axes.set_xlim(-30, 200)
-    axes.set_xlabel("Time from the diverter's onset [ms]")
-    if operation.diverter_transfer_ms and (first := transfer.first_impact(signature.impacts)):
-        span_ms = first.time_ms, first.time_ms + operation.diverter_transfer_ms
-        label = f"transfer {operation.diverter_transfer_ms:.0f} ms"
-        axes.axvspan(*span_ms, color=_EVENT, alpha=0.3, linewidth=0, label=label)
+    axes.set_xlabel("Time from the diverter's first impact [ms]")
+    if time_ms := operation.diverter_transfer_ms:
+        axes.axvspan(0, time_ms, color=_EVENT, linewidth=0, zorder=0, label=f"transfer {time_ms:.0f} ms")
     axes.legend(loc="upper right", fontsize=9)
 
 

@@ -1,6 +1,6 @@
 """What is measured on one operation, before any comparison."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -42,9 +42,12 @@ class Signature:
         events: Those that came in their turn.
         sounds: Each event's sound, and under `idle` the running motor's.
         strengths_db: Each event's rise over the running motor.
-        outside_db: The strongest rise in the sound before and after the operation.
+        running: The Mel power of the frames between the events.
+        running_db: The strongest rise between the events.
+        outside_db: The strongest rise before and after the operation.
         power: Mel power from `power_start_s` on, with up to MARGIN_S on each side.
         diverter_envelope: As `transfer.fine_envelope` gives it.
+        headroom_db: How far the diverter's peak stands above the peaks of motor and noise.
         recorded_s: The span of sound that was at hand.
     """
 
@@ -53,11 +56,14 @@ class Signature:
     strays: list[Stray]
     sounds: dict[State, Sound]
     strengths_db: dict[State, float]
+    running: Floats
+    running_db: float
     outside_db: float
     power: Floats
     power_start_s: float
     diverter_envelope: Floats | None
     impacts: list[transfer.Impact]
+    headroom_db: float
     recorded_s: tuple[float, float]
     clipped: bool
     damaged: bool
@@ -107,7 +113,13 @@ def _rises_db(power: Floats, running: Floats) -> Floats:
 
 def measure(decoded: Decoded, window: Window, window_power: Floats) -> Signature:
     """Measure a decoded operation on its window's sound."""
-    chain = decoded.in_turn
+    chain = [
+        replace(found, start_s=transfer.true_onset_s(window.samples, found.start_s))
+        if STATES[found.output] == "diverter_switch"
+        else found
+        for found in decoded.in_turn
+    ]
+    strays = [stray for stray in decoded.strays if not any(stray.overlaps(found) for found in chain)]
     first = frame_at(chain[0].start_s - MARGIN_S)
     power = window_power[first : frame_at(chain[-1].end_s + MARGIN_S)]
     power = power + np.float32(1e-10) * power.max()
@@ -141,28 +153,32 @@ def measure(decoded: Decoded, window: Window, window_power: Floats) -> Signature
     def strength_db(found: Candidate) -> float:
         return float(rises_db[frames(found.start_s - 0.02, found.end_s)].max())
 
-    envelope, impacts = None, []
+    envelope, impacts, headroom_db = None, [], 0.0
     if diverter := by_state.get("diverter_switch"):
         following_s = [found.start_s for found in chain if found.start_s > diverter.start_s]
         until_ms = 1000 * (min(following_s, default=np.inf) - diverter.start_s) - 15
         envelope = transfer.fine_envelope(window.samples, diverter.start_s)
         impacts = transfer.find_impacts(envelope, until_ms)
+        own, others = power[frames(diverter.start_s, diverter.end_s)], power[is_running | is_outside]
+        headroom_db = transfer.headroom_db(own, others)
 
     start_s, end_s = window.start_s + chain[0].start_s, window.start_s + chain[-1].end_s
     return Signature(
         events={state: event_of(found) for state, found in by_state.items()},
         out_of_turn=[event_of(found) for found in decoded.out_of_turn],
         strays=[
-            Stray(window.start_s + found.start_s, found.confidence, strength_db(found))
-            for found in decoded.strays
+            Stray(window.start_s + found.start_s, found.confidence, strength_db(found)) for found in strays
         ],
         sounds=sounds,
         strengths_db={state: strength_db(found) for state, found in by_state.items()},
+        running=power[is_running],
+        running_db=float(rises_db[is_running].max(initial=0)),
         outside_db=float(rises_db[is_outside].max(initial=0)),
         power=power,
         power_start_s=window.start_s + first * FRAME_S,
         diverter_envelope=envelope,
         impacts=impacts,
+        headroom_db=headroom_db,
         recorded_s=(window.start_s, window.end_s),
         clipped=any(low < end_s and high > start_s for low, high in window.clipped_s),
         damaged=any(low < end_s + 1 and high > start_s - 1 for low, high in window.damaged_s),

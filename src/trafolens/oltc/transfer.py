@@ -7,10 +7,10 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft, ndimage
 
-from trafolens.oltc.features import RATE_HZ, Floats, decibels
+from trafolens.oltc.features import CENTRES_HZ, RATE_HZ, Floats, decibels
 
 # An impact belongs to the transfer if it is no further than this below the loudest. The rest is rattle.
-USUAL_DEPTH_DB = 14.0
+USUAL_DEPTH_DB = 13.0
 STEP_MS = 0.5
 BEFORE_MS, AFTER_MS = 60, 260
 
@@ -18,8 +18,8 @@ _HOP, _WINDOW = 24, 96
 _TAPER = np.hanning(_WINDOW + 1)[:-1].astype(np.float32)
 # In bins of 500 Hz. Impacts differ in pitch, so a weak one may show in one band alone.
 _BAND_STARTS = np.array([1, 4, 8, 14, 22, 32, 44])
-_ONSET_SLACK_MS = 20
-_LEAST_RISE_DB = 4.0
+_ONSET_SLACK_MS, _LOOK_BACK_MS = 20, 80
+_LEAST_RISE_DB, _CLEAR_RISE_DB = 4.0, 8.0
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,8 @@ def fine_envelope(samples: Floats, onset_s: float) -> Floats:
 
 def find_impacts(envelope: Floats, until_ms: float) -> list[Impact]:
     """Return the moments at which the sound jumps above what came just before."""
-    steady = np.median(envelope[: int((BEFORE_MS - _ONSET_SLACK_MS) / STEP_MS)], axis=0)
+    lead = int((BEFORE_MS - _ONSET_SLACK_MS) / STEP_MS)
+    steady = np.median(envelope[:lead], axis=0)
     steady = steady + 1e-7 * envelope.max() + 1e-30
     after = ndimage.uniform_filter1d(envelope, 4, axis=0, origin=-2)
     before = np.roll(ndimage.uniform_filter1d(envelope, 8, axis=0, origin=3), 3, axis=0)
@@ -64,8 +65,29 @@ def find_impacts(envelope: Floats, until_ms: float) -> list[Impact]:
     # An impact may take a few milliseconds to reach its height.
     heights = ndimage.maximum_filter1d(after, 7, axis=0, origin=-3)[peaks]
     levels_db = decibels(np.maximum(heights - before[peaks], 0).sum(axis=1))
+    # What barely rises is as likely an echo as an impact, and what the motor also does is neither.
+    levels_db -= 2 * np.maximum(_CLEAR_RISE_DB - rise_db[peaks], 0)
+    levels_db -= 20 * (heights.sum(axis=1) < 2 * after[:lead].sum(axis=1).max())
     rows = zip(times_ms, levels_db - levels_db.max(), rise_db[peaks], strict=True)
     return [Impact(*map(float, row)) for row in rows]
+
+
+def headroom_db(diverter: Floats, others: Floats) -> float:
+    """Return how far the diverter's Mel frames peak above other frames, with the envelope's treble lift."""
+    lift = np.sin(np.pi * CENTRES_HZ / RATE_HZ) ** 2 * (CENTRES_HZ > 300)
+    peak = np.quantile(others @ lift, 0.995) if len(others) else 0
+    return float(decibels((diverter @ lift).max()) - decibels(np.asarray(peak)))
+
+
+def true_onset_s(samples: Floats, onset_s: float) -> float:
+    """Return the onset of a strong impact just before the network's onset, if there is one.
+
+    When a slow diverter's impacts lie far apart, the network may take the second for the first.
+    """
+    impacts = find_impacts(fine_envelope(samples, onset_s - _LOOK_BACK_MS / 1000), AFTER_MS)
+    strong = (one for one in impacts if one.level_db > -USUAL_DEPTH_DB and one.rise_db > 2 * _CLEAR_RISE_DB)
+    early_ms = _LOOK_BACK_MS - next((impact.time_ms for impact in strong), _LOOK_BACK_MS)
+    return onset_s - early_ms / 1000 if early_ms > _ONSET_SLACK_MS / 2 else onset_s
 
 
 def first_impact(impacts: Sequence[Impact]) -> Impact | None:

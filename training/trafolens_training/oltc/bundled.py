@@ -22,7 +22,7 @@ from trafolens_training.oltc.scenes import (
 )
 
 UNITS, HELD_OUT_UNITS = 2200, 200
-STEPS = 12_000
+STEPS = 14_000
 # The other public noises are left out, to measure with. So are all clicks, doors, knocks and clanks, since
 # the composite test units are assembled from them.
 TRAINING_NOISES = (

@@ -40,7 +40,7 @@ def draw_batch(material: Material, rng: Generator) -> tuple[torch.Tensor, torch.
             scene = operation_scene(pick(material.clips, rng), material.noises, rng)
             scenes.append(Clip(scene.power[:room], scene.states[:room]))
             room -= len(scenes[-1].power)
-            if rng.random() < 0.15:
+            if rng.random() < 0.3:
                 break
         if room > 20:
             scenes.insert(rng.integers(len(scenes) + 1), empty_scene(material.noises, room, rng))

@@ -10,7 +10,7 @@ import torch
 from trafolens.errors import InputError
 from trafolens.oltc import fingerprint
 from trafolens.oltc.answer import Condition
-from trafolens.oltc.condition import judge
+from trafolens.oltc.condition import differs, judge
 from trafolens.oltc.kind import OltcParams
 from trafolens.oltc.predictor import OltcPredictor
 from trafolens.registry.bundle import read_bundle
@@ -30,8 +30,8 @@ _BUNDLED_CREDIT = "Simulated tap changers, and public noise recordings that the 
 _COMPARED_OPERATIONS = 4
 
 
-def _share(conditions: Sequence[Condition], verdict: str) -> float:
-    return sum(condition.verdict == verdict for condition in conditions) / max(len(conditions), 1)
+def _normal_share(conditions: Sequence[Condition]) -> float:
+    return sum(condition.verdict == "normal" for condition in conditions) / max(len(conditions), 1)
 
 
 def _against_active(
@@ -45,11 +45,14 @@ def _against_active(
     theirs = [judge(one.signature, active.fingerprint, one.step)[0] for one in new]
     ours = [condition for one, condition in zip(samples, judged, strict=True) if one.case not in seen]
     failed = []
-    if (abnormal := _share(theirs, "abnormal")) > 1 / 3:
-        failed.append(f"The active version finds {abnormal:.0%} of the new operations abnormal.")
+    changed = sum(differs(one.signature, active.fingerprint, one.step) for one in new)
+    if changed > len(new) / 3:
+        failed.append(
+            f"The active version finds that {changed} of the {len(new)} new operations have changed."
+        )
     measure, scores = (
         "The share of healthy operations judged normal",
-        (_share(ours, "normal"), _share(theirs, "normal")),
+        (_normal_share(ours), _normal_share(theirs)),
     )
     return failed, Comparison(measure, *scores, True, len(ours), _COMPARED_OPERATIONS)
 

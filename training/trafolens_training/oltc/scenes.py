@@ -207,12 +207,16 @@ def operation_scene(clip: Clip, noises: Noises, rng: Generator) -> Clip:
 def empty_scene(noises: Noises, count: int, rng: Generator) -> Clip:
     """Return sound that is no operation, though machines may start and stop in it, and doors slam."""
     power = _background(noises, count, rng)
-    times = list(rng.integers(0, count, rng.poisson(count / 100 * rng.choice([0, 0.4, 1.5]))))
+    times = list(rng.integers(0, count, rng.poisson(count / 100 * rng.choice([0, 0.3, 0.7, 1.5]))))
     level = 10 ** rng.uniform(0, 3)
-    if rng.random() < 0.35:
+    if rng.random() < 0.3:
+        # One noise gives way to another, as where recordings are joined.
+        for first in np.sort(rng.integers(0, count, 2)):
+            power[first:] = _background(noises, count - first, rng) * 10 ** rng.uniform(-1, 1)
+    elif rng.random() < 0.45:
         first, end = np.sort(rng.integers(-count // 4, count * 5 // 4, 2).clip(0, count))
         power[first:end] += _background(noises, count, rng)[first:end] * 10 ** rng.uniform(0, 2)
-        times = [first, end, *times[: rng.integers(2)]] if rng.random() < 0.6 else times[:2]
+        times = [first, end, *times[: rng.integers(2)]] if rng.random() < 0.5 else times
     bangs = rng.integers(len(noises.bangs), size=rng.integers(1, 8))
     for first in times:
         _add(power, noises.bangs[rng.choice(bangs)] * (level * 10 ** rng.normal(0, 0.5)), first)

@@ -4,8 +4,8 @@ import hashlib
 import re
 import shutil
 import zlib
-from collections import defaultdict
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
@@ -18,12 +18,14 @@ from trafolens.files.table import read_table
 from trafolens.oltc import limits
 from trafolens.oltc.labels import read_labels
 from trafolens.oltc.states import Label
-from trafolens.oltc.steps import Step, parse_steps
+from trafolens.oltc.steps import Step, parse_position, parse_steps
 from trafolens_training.oltc import matlab
 
 _AUDIO = {".wav", ".wave", ".rf64", ".bwf", ".w64", ".aif", ".aiff", ".caf", ".flac", ".ogg", ".oga", ".opus"}
 _AUDIO |= {".mp3", ".m4a", ".mp4", ".aac", ".mov", ".webm", ".mka"}
 _TABLES = {".csv", ".tsv", ".xlsx", ".xls", ".ods"}
+_BACKGROUND_FOLDERS = {"background", "noise"}
+_LABEL_LINE = re.compile(rb"(?m)^[\d.,]+\t[\d.,]+\t")
 _POSITION_COLUMNS = {
     "file": ["recording", "filename"],
     "from": ["from position", "before"],
@@ -60,6 +62,11 @@ class Source:
             raise type(error)(f"{self.name}: {error.message}", "dataset") from error
 
 
+def _plain_path(name: str) -> PurePosixPath:
+    """Spell a name as any system would: Windows ignores case, and has other separators."""
+    return PurePosixPath(name.replace("\\", "/").casefold())
+
+
 def _from_matlab(path: Path, name: str, target: Path) -> Source:
     sound, labels = matlab.read_matlab(path, name)
     target.write_bytes(sound.getbuffer())
@@ -72,6 +79,27 @@ def _small_file(archive: ZipFile, member: ZipInfo) -> bytes:
     return archive.read(member)
 
 
+def _named(sources: Sequence[Source], file: str) -> str:
+    """Find a recording by its name or the end of its path, with or without its suffix."""
+    ending, names = f"/{_plain_path(file)}", []
+    for source in sources:
+        path = "/" / _plain_path(source.name)
+        if str(path).endswith(ending) or str(path.with_suffix("")).endswith(ending):
+            names.append(source.name)
+    if len(names) != 1:
+        raise InputError(f"{len(names)} recordings are named {file!r}. Give its path in the zip.")
+    return names[0]
+
+
+def _step(origin: str, target: str, previous: str, earlier: Sequence[Step]) -> Step:
+    if not previous and earlier and earlier[-1].target == parse_position(origin, "from"):
+        previous = str(earlier[-1].origin)
+    steps = parse_steps(f"{origin},{target}", previous or None) or []
+    if len(steps) != 1:
+        raise InputError("Give one position in each cell.")
+    return steps[0]
+
+
 def _with_positions(sources: list[Source], content: bytes, table_name: str) -> list[Source]:
     """Attach the steps of a table that has a row for each operation, in order within a recording."""
     steps: dict[str, list[Step]] = defaultdict(list)
@@ -79,36 +107,47 @@ def _with_positions(sources: list[Source], content: bytes, table_name: str) -> l
     try:
         table = read_table(content, _POSITION_COLUMNS)
         table.require("file", "from", "to")
-        for number, *cells in zip(table.row_numbers, *map(table.text, _POSITION_COLUMNS), strict=True):
-            place, (file, origin, target, previous) = f"{table_name}, row {number}", cells
-            ending = "/" + (file or "").replace("\\", "/").casefold()
-            paths = {source.name: PurePosixPath("/", source.name.casefold()) for source in sources}
-            named = [
-                n
-                for n, p in paths.items()
-                if str(p).endswith(ending) or str(p.with_suffix("")).endswith(ending)
-            ]
-            if len(named) != 1:
-                raise InputError(f"{len(named)} recordings are named {file!r}. Give its path in the zip.")
-            before = steps[named[0]][-1] if steps[named[0]] else None
-            [step] = parse_steps(",".join([origin or "", target or ""]), previous) or []
-            if step.reversal is None and before and before.target == step.origin:
-                step = replace(step, reversal=step.raises != before.raises)
-            steps[named[0]].append(step)
-    except (InputError, ValueError) as error:
-        message = error.message if isinstance(error, InputError) else "Give one position in each cell."
-        raise InputError(f"{place}: {message}", "dataset") from error
+        if len(table) > limits.TRAINING_OPERATIONS:
+            raise LimitError(f"It lists over {limits.TRAINING_OPERATIONS} operations. Send fewer.")
+        columns = [table.text(name).fill_null("") for name in _POSITION_COLUMNS]
+        for number, file, origin, target, previous in zip(table.row_numbers, *columns, strict=True):
+            place = f"{table_name}, row {number}"
+            own = steps[_named(sources, file)]
+            own.append(_step(origin, target, previous, own))
+    except InputError as error:
+        raise InputError(f"{place}: {error.message}", "dataset") from error
     return [replace(source, steps=steps.get(source.name)) for source in sources]
 
 
+def _label_files(
+    paths: Sequence[PurePosixPath], recordings: Sequence[PurePosixPath]
+) -> dict[PurePosixPath, PurePosixPath]:
+    """Pair recordings with their labels: beside them, or in another folder if no other has their name."""
+    texts: dict[str, list[PurePosixPath]] = defaultdict(list)
+    for path in paths:
+        if path.suffix == ".txt":
+            texts[path.stem].append(path)
+    stems, pairs = Counter(path.stem for path in recordings), {}
+    for path in recordings:
+        named = texts[path.stem] + texts[path.name]
+        found = [text for text in named if text.parent == path.parent] or named * (stems[path.stem] == 1)
+        if found:
+            pairs[path] = found[0]
+    return pairs
+
+
 def _from_zip(archive: ZipFile, folder: Path) -> list[Source]:
-    members = {
-        PurePosixPath(member.filename.replace("\\", "/").casefold()): member for member in archive.infolist()
-    }
+    members = {_plain_path(member.filename): member for member in archive.infolist()}
     # macOS packs a hidden twin of every file.
     paths = sorted(path for path in members if not path.name.startswith(".") and not members[path].is_dir())
     recordings = [path for path in paths if path.suffix in _AUDIO | {".mat"}]
-    texts = {path for path in paths if path.suffix == ".txt"}
+    label_files = _label_files(paths, recordings)
+    for text in sorted({path for path in paths if path.suffix == ".txt"} - set(label_files.values())):
+        # Training must not quietly go on without labels that someone took the trouble to make.
+        if _LABEL_LINE.search(_small_file(archive, members[text]).replace(b"\0", b"")):
+            name = members[text].filename
+            raise InputError(f"The labels {name} have no recording of that name.", "dataset")
+
     sources: list[Source] = []
     for path in recordings:
         name, target = members[path].filename, folder / str(len(sources))
@@ -116,25 +155,11 @@ def _from_zip(archive: ZipFile, folder: Path) -> list[Source]:
             shutil.copyfileobj(packed, unpacked)
         if path.suffix == ".mat":
             sources.append(_from_matlab(target, name, target))
-            continue
-        names = (f"{path.stem}.txt", f"{path.name}.txt")
-        # Labels may lie in a folder of their own, where that folder has no recording of their name.
-        beside = [text for text in sorted(texts) if text.name in names and text.parent == path.parent]
-        alone = sum(other.stem == path.stem for other in recordings) == 1
-        found = beside or [text for text in sorted(texts) if text.name in names and alone]
-        labels: list[Label] | None = (
-            [] if re.search(r"(^|/)(background|noise)[^/]*(/|$)", f"{path.parent.name}/{path.name}") else None
-        )
-        if found:
-            labels = read_labels(_small_file(archive, members[found[0]]), members[found[0]].filename)
-            texts.remove(found[0])
-        sources.append(Source(name, target, labels))
-    for text in sorted(texts):
-        # Training must not quietly go on without labels that someone took the trouble to make.
-        if re.search(rb"(?m)^[\d.,]+\t[\d.,]+\t", _small_file(archive, members[text]).replace(b"\0", b"")):
-            raise InputError(
-                f"The labels {members[text].filename} have no recording of that name.", "dataset"
-            )
+        elif path in label_files:
+            member = members[label_files[path]]
+            sources.append(Source(name, target, read_labels(_small_file(archive, member), member.filename)))
+        else:
+            sources.append(Source(name, target, [] if path.parent.name in _BACKGROUND_FOLDERS else None))
     for path in paths:
         if path.stem == "positions" and path.suffix in _TABLES:
             sources = _with_positions(sources, _small_file(archive, members[path]), members[path].filename)

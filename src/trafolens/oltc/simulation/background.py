@@ -20,7 +20,7 @@ def _periodic(rng: Generator, pitch_hz: Floats, heights: NDArray[np.float64]) ->
     lines = np.zeros(_CYCLE // 2 + 1, dtype=np.complex64)
     lines[1 : len(heights) + 1] = heights * np.exp(2j * np.pi * rng.random(len(heights)))
     cycle = unit_power(fft.irfft(lines, 16 * _CYCLE))
-    return cycle.take(np.cumsum(pitch_hz * (len(cycle) / RATE_HZ), dtype=float).astype(np.int64), mode="wrap")
+    return cycle.take(np.cumsum(pitch_hz * (len(cycle) / RATE_HZ), dtype=float).astype(np.int64) % len(cycle))
 
 
 def core_hum(rng: Generator, count: int) -> Floats:

@@ -13,6 +13,7 @@ from scipy import fft, ndimage, signal
 from torch import nn
 from torchaudio.functional import melscale_fbanks
 
+from benchmarks.oltc_data import CACHE, recordings
 from trafolens.files.audio import read_audio
 from trafolens.oltc.features import RATE_HZ
 from trafolens.oltc.states import STATES, Label
@@ -48,10 +49,10 @@ class PublishedNetwork(nn.Module):
         return self.layers((levels - self.mean) / self.spread)
 
 
-def train_baseline(recordings):
+def train_baseline(examples):
     """Return the ONNX graph trained on pairs of samples and labels."""
     inputs, targets = [], []
-    for samples, labels in recordings:
+    for samples, labels in examples:
         for shift in range(0, HOP, HOP // 4):
             inputs.append(windows(samples[shift:]))
             targets.append(np.zeros(len(inputs[-1]), dtype=np.int64))
@@ -91,3 +92,13 @@ class Baseline:
                 events.append(Label(STATES[state], first * HOP / RATE_HZ, (first + count) * HOP / RATE_HZ))
             first += count
         return events
+
+
+def baseline(unit):
+    """Return the baseline of a composite unit, trained on its train/ folder."""
+    path = CACHE / f"baseline_{unit}.onnx"
+    if not path.exists():
+        CACHE.mkdir(parents=True, exist_ok=True)
+        torch.set_num_threads(1)
+        path.write_bytes(train_baseline(recordings(unit, "train")))
+    return Baseline(path.read_bytes())

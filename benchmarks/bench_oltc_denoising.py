@@ -1,0 +1,53 @@
+"""What denoising gains: one network, trained from nothing on each composite unit, with and without it."""
+
+from collections import defaultdict
+
+import numpy as np
+import torch
+
+from benchmarks import oltc_data as data
+from benchmarks.measuring import print_table
+from trafolens.oltc.denoise import network_input
+from trafolens.oltc.features import decibels
+from trafolens_training.oltc.checking import as_model, score_clips
+from trafolens_training.oltc.fitting import Material, fit
+from trafolens_training.oltc.network import StateNetwork
+from trafolens_training.oltc.scenes import labelled_clip, synthesised_noises
+
+STEPS = 500
+
+
+def plain_input(power):
+    """Return the log-Mel spectrogram without its gain, twice over to fill the same inputs."""
+    levels_db = decibels(power + 1e-8 * power.max())
+    return np.tile((levels_db - levels_db.mean()).T / 15, (2, 1))
+
+
+def main():
+    torch.set_num_threads(1)
+    noises, f1 = synthesised_noises(np.random.default_rng(0), 12), defaultdict(list)
+    inputs = {"Denoised": network_input, "Plain log-Mel": plain_input}
+    for unit in data.UNITS:
+        clips = [labelled_clip(samples, labels) for samples, labels in data.recordings(unit, "train")]
+        tested = {
+            condition: [labelled_clip(*recording) for recording in data.in_condition(unit, "test", snr_db)]
+            for condition, snr_db in data.CONDITIONS.items()
+        }
+        for name, views in inputs.items():
+            torch.manual_seed(0)
+            network = StateNetwork()
+            fit(
+                network, Material(clips, noises, views), STEPS, 4e-3, np.random.default_rng(0), lambda _: None
+            )
+            for condition, held_out in tested.items():
+                f1[name, condition].append(
+                    score_clips(as_model(network), held_out, noises, None, views).event_f1
+                )
+    rows = [
+        [name, *(f"{np.mean(f1[name, condition]):.3f}" for condition in data.CONDITIONS)] for name in inputs
+    ]
+    print_table(["Input", *data.CONDITIONS], rows, f"Event F1 after {STEPS} steps")
+
+
+if __name__ == "__main__":
+    main()
