@@ -95,6 +95,21 @@ def test_an_unknown_first_column_comes_back_but_never_mixes_histories(client):
     assert "“Betriebsmittel”" in client.post("/v1/dga/history", content=content).json()["detail"]
 
 
+def test_sites_that_share_an_id_keep_their_own_histories(client):
+    content = "site,name,unit,date,h2,ch4,c2h2\nA,T1,ppm,2024-01-01,1,1,0\nB,T1,ppm,2024-06-01,39,1,0\n"
+    units = client.post("/v1/dga/history", content=content).json()["units"]
+    assert {unit["id"]: unit["status"] for unit in units} == {"A/T1": 1, "B/T1": 1}
+
+
+def test_shares_are_never_read_as_levels(client):
+    assert results(client, "%CH4,ch4,c2h4,c2h2\n90,9,1,0\n")[0]["status"] == 1
+    assert "in percent" in client.post(BATCH, content="%CH4,%C2H4,%C2H2\n90,10,0\n").json()["detail"]
+
+
+def test_a_row_of_dashes_is_no_clean_bill_of_health(client):
+    assert "has none" in results(client, "id,h2,ch4,c2h6,c2h4,c2h2,co2\nT1,-,-,-,-,-,-\n")[0]["error"]
+
+
 def test_the_year_of_manufacture_gives_the_age(client):
     rows = "".join(f"{year},13/06/2024,5,60,1,1,0,1000,60000\n" for year in (2020, 2000, ""))
     content = "year_mfg,date,h2,ch4,c2h6,c2h4,c2h2,o2,n2\n" + rows

@@ -85,6 +85,13 @@ def test_a_bad_json_sample_gets_its_own_error(client):
     assert (bad[0]["id"], good["status"]) == ("a", 1)
 
 
+def test_ids_and_dates_come_back(client):
+    samples = [{"id": 12, "date": "2025-06-01T23:30:00-05:00", **SAMPLE}, {"date": "June", **SAMPLE}]
+    good, bad = post(client, "diagnose/batch", BatchResults, json={"samples": samples})["results"]
+    assert (good["id"], good["date"]) == ("12", "2025-06-02T04:30:00Z")
+    assert bad["error"].startswith("date: ")
+
+
 def test_columns_of_unequal_length_are_refused_by_name(client):
     assert refusal(client, "diagnose/columns", json={"h2": [1, 2], "ch4": [1]})[:2] == (422, "ch4")
 
@@ -124,6 +131,7 @@ def test_new_arcing_shows_through_the_gas_of_an_old_hot_spot(client):
     (unit,) = post(client, "history", HistoryReport, json={"samples": samples})["units"]
     assert (unit["diagnosis"]["fault"], unit["new_gas"]["fault"]) == ("T3", "D2")
     assert (unit["new_gas"]["since"], unit["new_gas"]["formed_ppm"]) == ("2025-01-01", arc)
+    assert unit["sampled_at"] == "2025-06-01"
     assert "points instead to D2" in unit["summary"]
 
 

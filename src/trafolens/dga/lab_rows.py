@@ -37,14 +37,18 @@ def rows_from_table(content: bytes, date_order: DateOrder | None = None) -> Rows
         labels["compartment"] = lab.compartment_labels.tolist()
 
     sampled_at, problems = np.full(len(lab), "NaT", dtype="datetime64[s]"), {}
+    zoned = False
     if "date" in table or "time" in table:
         as_written = date_text(table)
         try:
             times = lab.times(date_order)
             sampled_at, problems = times.utc, times.problems
+            zoned = not np.isnan(times.utc_offset_s).all()
         except InputError as error:
             obstacle = error
-        labels["date"] = pl.Series(written(sampled_at), dtype=pl.String).fill_null(as_written).to_list()
+        labels["date"] = (
+            pl.Series(written(sampled_at, zoned), dtype=pl.String).fill_null(as_written).to_list()
+        )
     else:
         obstacle = InputError("Add the column date, with each sample's date.", "file")
     if "exclude" in table:
@@ -55,6 +59,7 @@ def rows_from_table(content: bytes, date_order: DateOrder | None = None) -> Rows
         labels=labels,
         places=lab.compartment_labels.tolist(),
         sampled_at=sampled_at,
+        zoned=zoned,
         date_problems=problems,
         degassed=lab.degassed,
         excluded=lab.excluded,

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeVar, get_args
 
 import numpy as np
@@ -11,17 +12,21 @@ from numpy.typing import NDArray
 from trafolens.dga.lab_words import (
     DESCRIPTIVE_COLUMNS,
     GAS_COLUMNS,
+    PPM_PER_PERCENT,
     compartment_named,
     fluid_named,
     ppm_per_unit,
 )
 from trafolens.dga.limits import MOST_AGE_YEARS, MOST_PPM
-from trafolens.dga.sample import GASES, Samples
+from trafolens.dga.sample import FAULT_GASES, GASES, Samples
+from trafolens.errors import InputError
 from trafolens.files.table import SHEET, Aliases, Table, read_table
 from trafolens.files.times import DateOrder, Times, parse_times
 
 MeaningT = TypeVar("MeaningT")
 
+_ONLY_PPM = r"(?i)^(ppmv?|[uµμ]l/l)$"
+_DASHES = ["-", "--", "–", "—"]
 _NO = ["0", "0.0", "0,0", "false", "no", "n", "f", "nein", "non", "-"]
 
 
@@ -72,9 +77,18 @@ def read_lab_table(content: bytes, further: Aliases | None = None, ranked: Colle
         ranked: Those of them for which the earliest alias wins, as in `read_table`.
     """
     columns = {**GAS_COLUMNS, **DESCRIPTIVE_COLUMNS, **(further or {})}
-    table = read_table(content, columns, [*DESCRIPTIVE_COLUMNS, *ranked], sideways=GASES, join_sheets=True)
+    read = partial(
+        read_table, content, ranked=[*DESCRIPTIVE_COLUMNS, *ranked], sideways=GASES, join_sheets=True
+    )
+    table = read(columns)
+    if table.text("id").str.contains(_ONLY_PPM).mean() == 1:
+        # That “Unit” is the unit of measurement.
+        others = [alias for alias in columns["id"] if not alias.startswith("unit")]
+        table = read(columns | {"id": others})
     errors = dict(table.problems)
     numbers: dict[str, Any] = {gas: _gas_ppm(table, gas, errors) for gas in GASES if gas in table}
+    if (skipped := _not_analysed(table)).any():
+        numbers = {gas: np.where(skipped, np.nan, own) for gas, own in numbers.items()}
     numbers["age_years"] = _age_years(table, errors)
     places, place_of_row = _meanings(compartment_named, *map(table.text, ("apparatus", "compartment", SHEET)))
     kinds, labels = np.array(places, dtype=object).reshape(-1, 2)[place_of_row].T
@@ -117,8 +131,23 @@ def _ticked(text: pl.Series) -> NDArray[np.bool_]:
 def _gas_ppm(table: Table, gas: str, errors: dict[int, str]) -> NDArray[np.float64]:
     numbers = table.numbers(gas)
     factor = ppm_per_unit(table.header(gas)) or 1.0
+    if gas in FAULT_GASES and factor == PPM_PER_PERCENT:
+        raise InputError(f"“{table.header(gas)}” is in percent. Give dissolved fault gases in ppm.", "file")
     values_ppm = np.where(numbers.not_detected, 0.0, numbers.values * factor)
     return _within(values_ppm, MOST_PPM, "ppm", gas, numbers.problems, errors)
+
+
+def _not_analysed(table: Table) -> NDArray[np.bool_]:
+    """Find rows of nothing but dashes, in a table that never writes a dash for “not detected”.
+
+    They must include CO2 or N2, which every oil holds.
+    """
+    if "co2" not in table and "n2" not in table:
+        return np.zeros(len(table), dtype=np.bool_)
+    dashes = np.array(
+        [table.text(gas).is_in(_DASHES).fill_null(False).to_numpy() for gas in GASES if gas in table]
+    )
+    return np.asarray(dashes.all(axis=0) & (dashes == dashes[0]).all())
 
 
 def _age_years(table: Table, errors: dict[int, str]) -> NDArray[np.float64] | None:

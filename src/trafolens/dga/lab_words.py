@@ -41,8 +41,8 @@ def _numbered(*things: str) -> list[str]:
 # A table may have several of each, and the earliest here wins.
 DESCRIPTIVE_COLUMNS = {
     "id": [
-        *_numbered("equip", "equipment", "asset", "transformer", "trafo", "xfmr", "unit", "serial"),
-        *("designation", "tag", "name", "id"),
+        *_numbered("equip", "equipment", "asset", "transformer", "trafo", "xfmr", "serial"),
+        *("designation", "tag", *_numbered("unit"), "name", "id"),
     ],
     "sample": [*_numbered("sample", "case", "lab ref", "lab", "report"), "no", "nr"],
     "site": [*_numbered("substation", "substn", "station", "site"), "location"],
@@ -68,7 +68,13 @@ DESCRIPTIVE_COLUMNS = {
     "degassed": ["degassed", "oil treated"],
 }
 
-_PPM_PER_UNIT = {r"%|percent": 1e4, r"ppb": 1e-3, r"(?<![a-z])ml ?/ ?l": 1e3, r"ppm|[uμ]l ?/ ?l": 1.0}
+PPM_PER_PERCENT = 1e4
+_PPM_PER_UNIT = {
+    r"%|percent": PPM_PER_PERCENT,
+    r"ppb": 1e-3,
+    r"(?<![a-z])ml ?/ ?l": 1e3,
+    r"ppm|[uμ]l ?/ ?l": 1.0,
+}
 
 _TAP_CHANGER = {"ltc", "oltc", "div", "diverter", "sel", "selector", "tap", "tapchanger", "stufenschalter"}
 _BREAKER = {"ocb", "cb", "gcb", "breaker", "recloser"}

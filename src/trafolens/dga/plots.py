@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
 from itertools import pairwise
-from math import cos, isfinite, radians, sin, sqrt
+from math import cos, dist, isfinite, radians, sin, sqrt
 from typing import Literal
 
 import numpy as np
@@ -25,12 +25,15 @@ Diagram = Literal[
 ]
 
 _WIDTH, _DIAGRAM_HEIGHT, _LINE = 520, 480, 17
+# A part of a zone gets its own name if it has this room, and is this far from the first.
+_LABEL_AREA, _LABEL_GAP = 600, 110
 _INK, _MUTED = "#1c2430", "#55606e"
 _COLOURS = {
     **{"PD": "#c9b8e8", "D1": "#b5dcf2", "D2": "#86b3e3", "DT": "#d9c6d9"},
     **{"T1": "#fbe9ae", "T2": "#f8c98c", "T3": "#f09f86", "T3-H": "#f09f86"},
     **{"S": "#cfe8c6", "O": "#fbe9ae", "C": "#d3b99f", "N": "#b9e0b4", "X1": "#fbe9ae", "X3": "#d9c6d9"},
 }
+_WITH_GAP = ("duval_triangle_4", "duval_triangle_5")
 _SUBSCRIPTS = str.maketrans("246", "₂₄₆")
 _UNPRINTABLE = dict.fromkeys([*range(32), 0xFFFE, 0xFFFF, *range(0xD800, 0xE000)], " ")
 
@@ -72,7 +75,7 @@ def duval_svg(
     ]
     name = TITLES[diagram]
     heading = f"{name}: {title[:40]}" if title else name
-    height = _DIAGRAM_HEIGHT + _LINE * (len(picture.zones) + 3)
+    height = _DIAGRAM_HEIGHT + _LINE * (len(picture.zones) + 3 + (diagram in _WITH_GAP))
     return "".join(
         [
             f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {_WIDTH} {height}" role="img" '
@@ -83,7 +86,11 @@ def duval_svg(
             *(_zone_label(code, parts) for code, parts in picture.zones.items()),
             picture.frame,
             _path(picture.points, notes),
-            _legend(list(picture.zones), notes, latest_drawn=len(gases_ppm) - 1 in rows),
+            _legend(
+                [*picture.zones, *[None] * (diagram in _WITH_GAP)],
+                notes,
+                latest_drawn=len(gases_ppm) - 1 in rows,
+            ),
             "</svg>",
         ]
     )
@@ -151,9 +158,14 @@ def _zone_label(code: str, parts: Sequence[NDArray[np.float64]]) -> str:
         cross = corners[:, 0] * following[:, 1] - corners[:, 1] * following[:, 0]
         return abs(cross.sum()) / 2, cross @ (corners + following) / (3 * cross.sum())
 
-    x, y = max(map(area_and_centre, parts), key=lambda pair: pair[0])[1]
+    pieces = sorted((area_and_centre(part) for part in parts), key=lambda piece: -piece[0])
+    x, y = pieces[0][1].tolist()
     if code != "PD":
-        return _text((x, y + 4), code, 'font-weight="600" font-size="11"')
+        far = [centre for area, centre in pieces if area > _LABEL_AREA and dist(centre, (x, y)) > _LABEL_GAP]
+        return "".join(
+            _text((at[0], at[1] + 4), code, 'font-weight="600" font-size="11"')
+            for at in [pieces[0][1], *far[:1]]
+        )
     # This zone is too thin to hold its name.
     side = -1 if x < _WIDTH / 2 else 1
     leader = _polygon(np.array([(x, y), (x + 20 * side, y - 4)]), f'stroke="{_INK}"')
@@ -176,7 +188,7 @@ def _mark(point: Sequence[float] | NDArray[np.float64], latest: bool, content: s
     return f'<circle cx="{point[0]:.1f}" cy="{point[1]:.1f}" {style}>{content}</circle>'
 
 
-def _legend(codes: Sequence[str], notes: Sequence[str], latest_drawn: bool) -> str:
+def _legend(codes: Sequence[str | None], notes: Sequence[str], latest_drawn: bool) -> str:
     parts, y = [], _DIAGRAM_HEIGHT + 10
     if notes:
         last = f"{'Latest' if latest_drawn else 'Last with these gases'}, {notes[-1]}"
@@ -188,8 +200,11 @@ def _legend(codes: Sequence[str], notes: Sequence[str], latest_drawn: bool) -> s
         parts += [_mark((26, y - 4), False), _text((40, y), "Earlier samples", 'font-size="11"', "start")]
     for code in codes:
         y += _LINE
-        parts.append(f'<rect x="20" y="{y - 10}" width="12" height="12" fill="{_COLOURS[code]}"/>')
-        parts.append(_text((40, y), f"{code}: {MEANINGS[code]}", f'font-size="11" fill="{_MUTED}"', "start"))
+        colour, meaning = (
+            (_COLOURS[code], f"{code}: {MEANINGS[code]}") if code else ("#fff", "Not determined")
+        )
+        parts.append(f'<rect x="20" y="{y - 10}" width="12" height="12" fill="{colour}" stroke="{_MUTED}"/>')
+        parts.append(_text((40, y), meaning, f'font-size="11" fill="{_MUTED}"', "start"))
     return "".join(parts)
 
 

@@ -17,22 +17,21 @@ from trafolens.schema import Schema, parse_json
 
 _YEARS = range(1900, 2201)
 _Instant = date | datetime
+_Id = str | int
 
 
 class LabelledSample(Sample):
     """A sample with what identifies it."""
 
-    id: str | None = Field(default=None, max_length=200, description="The equipment. It comes back.")
-    date: _Instant | None = Field(default=None, description="When it was sampled; UTC without an offset.")
+    id: _Id | None = Field(default=None, description="The equipment. It comes back, as text.")
+    date: _Instant | None = Field(default=None, description="When it was sampled, in ISO 8601.")
     degassed: bool = Field(default=False, description="The oil was treated since the sample before.")
 
     @field_validator("date")
     @classmethod
-    def _in_utc(cls, value: _Instant | None) -> _Instant | None:
+    def _plausible(cls, value: _Instant | None) -> _Instant | None:
         if value is not None and value.year not in _YEARS:
             raise ValueError(f"Give a date of the years {_YEARS[0]} to {_YEARS[-1]}.")
-        if isinstance(value, datetime) and value.tzinfo:
-            return value.astimezone(UTC).replace(tzinfo=None)
         return value
 
 
@@ -53,6 +52,7 @@ class Rows:
         labels: Columns that go back with the results, such as `id` and `date`.
         places: Which of a unit's compartments each row is from.
         sampled_at: In UTC; NaT where `date_problems` has the reason or no date was given.
+        zoned: Whether any time came with its offset from UTC.
         history_obstacle: Why these rows, though they can be diagnosed, cannot be put in order by unit.
         numbers: Each row's number in its spreadsheet, or its place in the list from 1.
     """
@@ -62,6 +62,7 @@ class Rows:
     labels: dict[str, list[Any]]
     places: Sequence[str]
     sampled_at: NDArray[np.datetime64]
+    zoned: bool
     date_problems: dict[int, str]
     degassed: NDArray[np.bool_]
     excluded: NDArray[np.bool_]
@@ -80,12 +81,14 @@ class Rows:
         return Samples(gases_ppm, self.samples.age_years, self.samples.scope)
 
 
-def written(instants: NDArray[np.datetime64]) -> list[str | None]:
+def written(instants: NDArray[np.datetime64], zoned: bool = False) -> list[str | None]:
     """Write instants in ISO 8601, as dates alone if all are at midnight."""
     distinct, positions = np.unique(instants.astype("datetime64[s]"), return_inverse=True)
     days = distinct.astype("datetime64[D]")
     at_midnight = ((distinct == days) | np.isnat(distinct)).all()
-    texts = np.datetime_as_string(days if at_midnight else distinct).astype(object)
+    texts = np.datetime_as_string(
+        days if at_midnight else distinct, timezone="UTC" if zoned else "naive"
+    ).astype(object)
     texts[np.isnat(distinct)] = None
     return list(texts[positions])
 
@@ -100,18 +103,25 @@ def rows_from_json(document: bytes) -> Rows:
         errors[row], records[row] = _complaint(records[row])
     count = len(records)
     labels: dict[str, list[Any]] = {}
-    if any(ids := [record.id for record in records]):
-        labels["id"] = ids
+    ids, dates = [record.id for record in records], [record.date for record in records]
+    if ids.count(None) < count:
+        labels["id"] = [None if one is None else str(one) for one in ids]
     sampled_at = np.full(count, "NaT", dtype="datetime64[s]")
-    if any(dates := [record.date for record in records]):
-        sampled_at[:] = dates
-        labels["date"] = written(sampled_at)
+    zoned = False
+    if any(dates):
+        in_utc = [
+            one.astimezone(UTC).replace(tzinfo=None) if isinstance(one, datetime) and one.tzinfo else one
+            for one in dates
+        ]
+        sampled_at[:], zoned = in_utc, in_utc != dates
+        labels["date"] = written(sampled_at, zoned)
     return Rows(
         samples=Samples.of(records),
         errors=errors,
         labels=labels,
         places=["main" if record.compartment == "main_tank" else record.compartment for record in records],
         sampled_at=sampled_at,
+        zoned=zoned,
         date_problems={},
         degassed=np.array([record.degassed for record in records], dtype=np.bool_),
         excluded=np.zeros(count, dtype=np.bool_),
@@ -125,9 +135,10 @@ def _complaint(record: object) -> tuple[str, LabelledSample]:
     if not isinstance(record, dict):
         return 'A sample is an object of gases, such as {"h2": 120, ...}.', _NOTHING
     own_id = record.get("id")
-    stand_in = LabelledSample(id=own_id[:200]) if isinstance(own_id, str) else _NOTHING
+    stand_in = LabelledSample(id=own_id) if type(own_id) in (str, int) else _NOTHING
     try:
         LabelledSample.model_validate_json(to_json(record), strict=True)
     except ValidationError as error:
-        return str(invalid_field(error.errors(include_url=False)[0])), stand_in
+        first = error.errors(include_url=False)[0]
+        return str(invalid_field({**first, "loc": first["loc"][:1]})), stand_in
     return "This is not a valid sample.", stand_in

@@ -3,7 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
-from operator import attrgetter
+from itertools import chain
+from operator import itemgetter
 from typing import Annotated, Any, Literal, get_args
 
 import numpy as np
@@ -82,7 +83,7 @@ class Sample(Schema):
     fluid: Fluid = "mineral"
 
 
-_numbers_of = attrgetter(*GASES, "age_years")
+_numbers_of = itemgetter(*GASES, "age_years")
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,7 +109,8 @@ class Samples:
     @staticmethod
     def of(records: Sequence[Sample]) -> "Samples":
         """Gather validated records."""
-        numbers = np.array([*map(_numbers_of, records)], dtype=np.float64).reshape(-1, len(GASES) + 1)
+        flat = np.fromiter(chain.from_iterable(map(_numbers_of, map(vars, records))), np.float64)
+        numbers = flat.reshape(-1, len(GASES) + 1)
         scope = np.array([SCOPE_OF[record.compartment, record.fluid] for record in records], dtype=np.intp)
         return Samples(numbers[:, :-1], numbers[:, -1], scope)
 

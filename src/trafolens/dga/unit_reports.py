@@ -29,7 +29,7 @@ def history_report(predictor: DgaPredictor, rows: Rows) -> dict[str, Any]:
         raise LimitError(f"A report is for up to {HISTORY_UNITS:,} units. Split them.", "samples")
     samples, sampled_at = rows.samples[units.rows], rows.sampled_at[units.rows]
     history = assess_history(samples, sampled_at, units.unit, rows.degassed[units.rows])
-    latest, dates = history.latest, written(sampled_at)
+    latest, dates = history.latest, written(sampled_at, rows.zoned)
     current, gas_status = samples[latest], history.gas_status[latest]
     timeline = _timeline(history, dates)
     bounds = units.unit.searchsorted(np.arange(len(latest) + 1)).tolist()

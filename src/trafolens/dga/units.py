@@ -1,5 +1,6 @@
 """Dated rows sorted into units, each with one compartment's samples from oldest to latest."""
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
@@ -38,7 +39,7 @@ def sort_into_units(rows: Rows, *, need_dates: bool = True) -> Units:
     by_time = need_dates or "date" in rows.labels
     if rows.history_obstacle and by_time:
         raise rows.history_obstacle
-    ids: list[Any] = rows.labels.get("id") or [None] * len(rows)
+    ids = _unique_ids(rows)
     reasons = {
         "It has no date.": undated & by_time,
         "It has no id, though other rows do.": np.array([not one for one in ids], dtype=np.bool_) & any(ids),
@@ -54,6 +55,16 @@ def sort_into_units(rows: Rows, *, need_dates: bool = True) -> Units:
     )
     order = np.lexsort((rows.sampled_at[kept], unit))
     return Units(list(names), kept[order], unit[order], dict(sorted(rejected.items())))
+
+
+def _unique_ids(rows: Rows) -> list[str | None]:
+    """Put the site before an id that several sites use, as they all do with “T1”."""
+    ids: list[Any] = rows.labels.get("id") or [None] * len(rows)
+    if "site" not in rows.labels:
+        return ids
+    pairs = list(zip(ids, rows.labels["site"], strict=True))
+    sites_of = Counter(own_id for own_id, site in set(pairs) if own_id and site)
+    return [f"{site or '?'}/{own_id}" if sites_of[own_id] > 1 else own_id for own_id, site in pairs]
 
 
 def unit_svg(
@@ -85,7 +96,7 @@ def unit_svg(
     own = own[rows.samples.scope[own] == scope]
     dates = [
         date or f"Row {rows.numbers[row]}"
-        for row, date in zip(own.tolist(), written(rows.sampled_at[own]), strict=True)
+        for row, date in zip(own.tolist(), written(rows.sampled_at[own], rows.zoned), strict=True)
     ]
     title = " ".join(filter(None, [unit_id, place if place != "main" else None]))
     return duval_svg(diagram, rows.samples.gases_ppm[own], dates, title)

@@ -68,6 +68,11 @@ class Vocabulary:
         if len(header) > limits.TABLE_COLUMNS:
             raise LimitError(f"A table may have {limits.TABLE_COLUMNS:,} columns. Remove some.", "file")
         found = [(position, name) for position, name in enumerate(self.recognise(header)) if name]
+        # Beside a plain column, one such as “%CH4” is a share worked out from it.
+        plain = {name for position, name in found if "%" not in header[position]}
+        found = [
+            (position, name) for position, name in found if "%" not in header[position] or name not in plain
+        ]
         positions: dict[str, int] = {}
         for position, name in sorted(
             found, key=lambda pair: self.ranks.get(normalise_heading(header[pair[0]]), 0)
