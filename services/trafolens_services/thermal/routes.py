@@ -1,8 +1,147 @@
-"""Routes of the thermal service."""
+"""Routes of the thermal service. Each takes JSON, or a file with the rest of that JSON in `?settings=`."""
 
-from trafolens_services.http.routing import new_router
+from collections.abc import Callable
+from typing import Annotated, Any, Literal
+
+from fastapi import Depends, Query, Response
+from pydantic import BaseModel
+
+from trafolens import limits
+from trafolens.errors import InputError
+from trafolens.infrared import limits as infrared_limits
+from trafolens.infrared.inspection import InfraredInspection, InfraredRequest, inspect, read_thermogram
+from trafolens.schema import NAME_PATTERN, SchemaT, parse_json
+from trafolens.thermal import answers, requests
+from trafolens.thermal.alarm import CoolingCheck
+from trafolens.thermal.answers import Answer, Question, RequestT
+from trafolens.thermal.kind import KIND
+from trafolens.thermal.overload import OverloadHeadroom
+from trafolens.thermal.predictor import FittedUnit
+from trafolens.thermal.warming import warm_up
+from trafolens_services.http.bodies import Upload, UploadedFile, file_body
+from trafolens_services.http.context import AppContext
+from trafolens_services.http.openapi import schema_ref
+from trafolens_services.http.routing import body_limit, json_response, new_router
 from trafolens_services.http.service import Service
+from trafolens_services.thermal import examples
 
 router = new_router("/v1/thermal", "thermal")
 
-SERVICE = Service("thermal", "Follow temperatures, overload headroom and insulation life.", router)
+Format = Annotated[Literal["json", "png"], Query(alias="format", description="`png` gives a picture.")]
+FileSettings = Annotated[
+    str | None, Query(description="With a file as the body: the JSON request, without its series or matrix.")
+]
+FittedName = Annotated[
+    str | None, Query(pattern=NAME_PATTERN, description="A fitted unit, which replaces `transformer`.")
+]
+
+
+def _parsed(
+    schema: type[SchemaT], upload: UploadedFile, settings: str | None, limit_bytes: int
+) -> tuple[SchemaT, bytes | None]:
+    """Return the request, and the file's content if the body is one."""
+    if not upload.is_json():
+        content = upload.read(limit_bytes)
+        return parse_json(schema, (settings or "{}").encode(), "settings"), content
+    if settings:
+        raise InputError("The body is JSON, so put these in it.", "settings")
+    return parse_json(schema, upload.read(limit_bytes)), None
+
+
+class _Call:
+    """What every route about a series is called with."""
+
+    def __init__(
+        self,
+        upload: Upload,
+        context: AppContext,
+        model: FittedName = None,
+        settings: FileSettings = None,
+        form: Format = "json",
+    ) -> None:
+        self.upload, self.settings, self.form = upload, settings, form
+        self.fitted: FittedUnit | None = context.models(KIND).get(model) if model else None
+
+    def answer(self, schema: type[RequestT], work: Callable[[Question[RequestT]], Answer]) -> Response:
+        request, table = _parsed(schema, self.upload, self.settings, limits.SERIES_JSON_BYTES)
+        answer = work(Question(request, table, self.fitted))
+        return _png(answer.picture()) if self.form == "png" else json_response(answer.document)
+
+
+Call = Annotated[_Call, Depends()]
+
+
+def _png(picture: bytes) -> Response:
+    return Response(picture, media_type="image/png")
+
+
+def _described(
+    request: type[BaseModel],
+    example: object,
+    answer: type[BaseModel],
+    limit_bytes: int = limits.SERIES_JSON_BYTES,
+) -> dict[str, Any]:
+    return {
+        "response_model": answer,
+        "responses": {200: {"content": {"image/png": {"schema": {"type": "string", "format": "binary"}}}}},
+        "openapi_extra": file_body(json=(schema_ref(request), example)) | body_limit(limit_bytes),
+    }
+
+
+@router.post(
+    "/simulate", **_described(requests.SimulationRequest, examples.SIMULATION, requests.SimulatedTemperatures)
+)
+def simulate_temperatures(call: Call) -> Response:
+    """Give top oil and hot spot for each reading of load and ambient, and the life that they cost."""
+    return call.answer(requests.SimulationRequest, answers.answer_simulation)
+
+
+@router.post(
+    "/forecast", **_described(requests.ForecastRequest, examples.FORECAST, requests.TemperatureForecast)
+)
+def forecast_temperature(call: Call) -> Response:
+    """Forecast by the hour. With a fitted model and a measured temperature, `future` is optional."""
+    return call.answer(requests.ForecastRequest, answers.answer_forecast)
+
+
+@router.post("/cooling", **_described(requests.CoolingRequest, examples.COOLING, CoolingCheck))
+def check_unit_cooling(call: Call) -> Response:
+    """Alarm when a measured temperature stays above what load and ambient explain."""
+    return call.answer(requests.CoolingRequest, answers.answer_cooling)
+
+
+@router.post("/overload", **_described(requests.OverloadRequest, examples.OVERLOAD, OverloadHeadroom))
+def overload_headroom(call: Call) -> Response:
+    """Give the permissible load for each duration, and the time to a limit at each load."""
+    return call.answer(requests.OverloadRequest, answers.answer_overload)
+
+
+@router.post("/life", **_described(requests.LifeRequest, examples.LIFE, requests.LifeReport))
+def estimate_paper_life(call: Call) -> Response:
+    """Give the paper's remaining life as a distribution, with its assumptions. No field data validates it."""
+    return call.answer(requests.LifeRequest, answers.answer_life)
+
+
+@router.post(
+    "/infrared",
+    **_described(InfraredRequest, examples.INFRARED, InfraredInspection, infrared_limits.FILE_BYTES),
+)
+def inspect_infrared(upload: Upload, settings: FileSettings = None, form: Format = "json") -> Response:
+    """Find and grade the hot regions of a radiometric FLIR JPEG or a matrix of temperatures."""
+    request, content = _parsed(InfraredRequest, upload, settings, infrared_limits.FILE_BYTES)
+    thermogram = read_thermogram(request, content)
+    inspection = inspect(thermogram, request)
+    if form == "json":
+        return json_response(inspection.model_dump())
+    from trafolens.infrared.picture import annotated_png
+
+    return _png(annotated_png(thermogram, inspection))
+
+
+SERVICE = Service(
+    "thermal",
+    "Follow temperatures, overload headroom, insulation life and infrared hot spots.",
+    router,
+    kinds=[KIND],
+    warm_up=warm_up,
+)

@@ -7,7 +7,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from trafolens.errors import InputError
-from trafolens.files.times import Times
+from trafolens.files.times import DateOrder, Times, parse_times
 from trafolens.thermal.iec import Array
 from trafolens.thermal.quality import SeriesIssue, instant, issue_at
 
@@ -17,11 +17,31 @@ _HOUR_S = 3600
 _SUNDAYS = {-_HOUR_S: [(3, 25), (3, 8), (10, 1), (9, 24)], _HOUR_S: [(10, 25), (11, 1), (4, 1)]}
 
 
+def read_times(text: pl.Series, field: str, date_order: DateOrder | None) -> Times:
+    """Read a column of times; ten times faster where all are ISO 8601 and few endings differ."""
+    between = "T" if text.head(1).str.contains("T").all() else " "
+    whole_seconds = text.str.head(19).str.to_datetime(f"%Y-%m-%d{between}%H:%M:%S", strict=False, cache=False)
+    if text.is_empty() or whole_seconds.has_nulls():
+        return parse_times(text, field, date_order)
+    # What follows the seconds, a fraction and an offset, is read once for each distinct ending.
+    endings = text.str.slice(19)
+    distinct = endings.unique()
+    read = parse_times("1970-01-01T00:00:00" + distinct, field)
+    if read.problems:
+        return parse_times(text, field, date_order)
+    which = endings.cast(pl.Enum(distinct)).to_physical().to_numpy()
+    return Times(
+        whole_seconds.to_numpy() + (read.clock - np.datetime64(0, "us"))[which], read.utc_offset_s[which], {}
+    )
+
+
 def utc_seconds(
     times: Times, columns: Mapping[str, Array], time_zone: str | None, issues: list[SeriesIssue]
 ) -> Array:
     """Return seconds since 1970. A time's own offset counts first, then the zone, then the pattern."""
     clock = pl.Series(times.clock).cast(pl.Datetime("us"))
+    if time_zone is not None:
+        _check_zone(time_zone)
     clock_s = _seconds(clock)
     bare = np.isnan(times.utc_offset_s) & ~np.isnan(clock_s)
     offset_s = np.nan_to_num(times.utc_offset_s)
@@ -47,14 +67,18 @@ def _seconds(clock: pl.Series) -> Array:
     return np.asarray(clock.dt.epoch("us").to_numpy() / 1e6)
 
 
-def _in_zone(clock: pl.Series, time_zone: str, issues: list[SeriesIssue]) -> Array:
+def _check_zone(time_zone: str) -> None:
     try:
-        early_s, late_s = (
-            _seconds(clock.dt.replace_time_zone(time_zone or "?", ambiguous=which, non_existent="null"))
-            for which in ("earliest", "latest")
-        )
+        pl.Series([0], dtype=pl.Datetime("us")).dt.replace_time_zone(time_zone or "?")
     except pl.exceptions.PolarsError:
         raise InputError("There is no such zone. Use a name such as Europe/Brussels.", "time_zone") from None
+
+
+def _in_zone(clock: pl.Series, time_zone: str, issues: list[SeriesIssue]) -> Array:
+    early_s, late_s = (
+        _seconds(clock.dt.replace_time_zone(time_zone, ambiguous=which, non_existent="null"))
+        for which in ("earliest", "latest")
+    )
     if (skipped := np.isnan(early_s) & clock.is_not_null().to_numpy()).any():
         raise InputError(
             f"{clock[int(skipped.argmax())]} does not exist in {time_zone}, so the times ignore daylight "

@@ -10,6 +10,8 @@ Features = NDArray[np.float32]
 
 # The first columns give the load and the air's warmth, and so say whether the network may be trusted.
 RANGE_COLUMNS = 4
+# How widely the air has swung over the last day.
+SWING_COLUMN = 11
 SEASON_COLUMNS = slice(-2, None)
 _LEAD_IN_DAYS = 7
 

@@ -7,13 +7,16 @@ import numpy as np
 
 from trafolens.schema import Schema
 from trafolens.thermal.estimate import stage_column
-from trafolens.thermal.features import RANGE_COLUMNS, Features, residual_features
+from trafolens.thermal.features import RANGE_COLUMNS, SWING_COLUMN, Features, residual_features
 from trafolens.thermal.hourly import at_hours, hour_grid, hourly_means
 from trafolens.thermal.iec import Array, StartState, Stepping, Temperatures, temperatures
 from trafolens.thermal.series import Series
 from trafolens.thermal.unit import ThermalUnit
 
 Target = Literal["top_oil_c", "hot_spot_c"]
+# The bits of a forecast's mode: which inputs are known for the hours ahead.
+LOAD_KNOWN, AMBIENT_KNOWN = 1, 2
+MODES = 4
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,11 @@ class FittedPhysics(Schema):
     offset_k: float
     fixed_ambient_c: float | None
     gradient_fitted: bool
+
+    @property
+    def always_known(self) -> int:
+        """The bits of a mode that need no forecast."""
+        return 0 if self.fixed_ambient_c is None else AMBIENT_KNOWN
 
     def ambient_c(self, series: Series) -> Array:
         """Return the ambient that this unit works from."""
@@ -96,6 +104,7 @@ class Fit(Schema):
 
     Attributes:
         seen_low, seen_high: The range of the features that decide whether an hour is familiar.
+        least_swing_k: Of the air, on the dullest days seen.
         physics_below_k, physics_above_k: The 90 % interval of the physics alone.
         highest_rise_k: The physics' largest rise over ambient in the training data.
         time_zone: That of the training data, and so the default for later series.
@@ -104,6 +113,7 @@ class Fit(Schema):
     physics: FittedPhysics
     seen_low: list[float]
     seen_high: list[float]
+    least_swing_k: float
     physics_below_k: float
     physics_above_k: float
     highest_load_pu: float
@@ -116,4 +126,6 @@ class Fit(Schema):
         low, high = np.array(self.seen_low), np.array(self.seen_high)
         telling = features[:, :RANGE_COLUMNS]
         outside = np.maximum(low - telling, telling - high) / np.maximum(high - low, 1e-3)
-        return np.asarray((2 * outside.max(1)).clip(0, 1))
+        # A still ambient is a planning figure, which the network would take for a grey, windy day.
+        still = 1 - (features[:, SWING_COLUMN] + 1e-3) / (self.least_swing_k / 2 + 1e-3)
+        return np.asarray(np.maximum(2 * outside.max(1), 2 * still).clip(0, 1))

@@ -4,6 +4,7 @@ A particle is one possible unit: its chemistry, water, oxygen and temperature er
 that these have caused. Laboratory results weight the particles, which then run on into the future.
 """
 
+import math
 from dataclasses import dataclass, fields
 from datetime import date
 from functools import cache
@@ -24,7 +25,7 @@ from trafolens.thermal.life_case import (
     Spread,
 )
 from trafolens.thermal.life_notes import Exposure, assumptions, exposure_of, warnings
-from trafolens.thermal.paper import GAS_CONSTANT, KINETICS, WATER_PCT, ZERO_C_K
+from trafolens.thermal.paper import FURAN_FALL, GAS_CONSTANT, KINETICS, WATER_PCT, ZERO_C_K
 
 # Single precision, which doubles the speed.
 Floats = NDArray[np.floating[Any]]
@@ -40,9 +41,9 @@ _YEAR_H = 8766
 _MODEL_ERROR_SD = 0.45
 _DRIFT_SD_PER_ROOT_YEAR = 0.05
 _ACTIVATION_SD = 0.06
-_SENSOR_SD_K = 3.0
 _FURAN_SD_DECADES = 0.15
-_FURAN_DETECTED_PPM = 0.01
+# Less than this shows only that there is little.
+_FURAN_DETECTED_PPM = 0.05
 _LOG_DP_SD = 0.15
 _LOAD_EXPONENT = 1.6
 # Scission levels off in very old paper, so a lower figure would mean nothing.
@@ -182,15 +183,19 @@ def _advance(
             0.5 + (case.water_pct - 0.5) * middle_years / max(age_years, 0.1),
             case.water_pct + (middle_years - age_years) / 30,
         ), 0.2  # fmt: skip
-    # A is close to a power of the water content.
-    power, log_a = np.polyfit(np.log(WATER_PCT), np.log(kinetics.wet_a_per_h), 1).tolist()
     log_water = np.minimum(by_step(np.log(wetting)) + water_sd * particles.water, 1.8)
+    # Between and beyond the three published values, A is taken as a power of the water content.
+    drier, wetter = (np.diff(np.log(kinetics.wet_a_per_h)) / np.diff(np.log(WATER_PCT))).tolist()
+    log_water -= math.log(WATER_PCT[1])
+    log_a = (
+        math.log(kinetics.wet_a_per_h[1]) + drier * log_water + (wetter - drier) * np.maximum(log_water, 0)
+    )
 
-    hot_spot_k = by_step(equivalent_c + ZERO_C_K) + _SENSOR_SD_K * particles.sensor
+    hot_spot_k = by_step(equivalent_c + ZERO_C_K) + exposure.history_sd_k * particles.sensor
     hot_spot_k += by_step(exposure.typical_sd_k * unrecorded) * particles.unrecorded
     # The constants come from ovens near 110 °C, so an error in E grows with the distance from there.
     coldness = (1 / hot_spot_k - 1 / 383) * (1 + _ACTIVATION_SD * particles.activation) + 1 / 383
-    wet = np.exp(log_a + power * log_water - kinetics.wet_e_j_per_mol / GAS_CONSTANT * coldness)
+    wet = np.exp(log_a - kinetics.wet_e_j_per_mol / GAS_CONSTANT * coldness)
     air = kinetics.air_a_per_h * np.exp(-kinetics.air_e_j_per_mol / GAS_CONSTANT * coldness)
     least, most = {"sealed": (0.0, 0.1), "free": (0.2, 0.8), None: (0.0, 0.6)}[case.breathing]
     air *= least + (most - least) * ndtr(particles.oxygen)
@@ -229,7 +234,7 @@ def _weigh(
         surprise = seen - (intercept - slope * dp + particles.furan_offset)
         variance = offset_variance + _FURAN_SD_DECADES**2
         # Paper does not heal: furan that has fallen went out with the oil, and shows only a least ageing.
-        washed_out = result.oil_treated or result.furan_ppm < most_furan_ppm / 2.5
+        washed_out = result.oil_treated or result.furan_ppm < most_furan_ppm / FURAN_FALL
         if washed_out:
             surprise = np.maximum(surprise, 0)
         if result.furan_ppm <= _FURAN_DETECTED_PPM:

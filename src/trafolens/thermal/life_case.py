@@ -16,6 +16,7 @@ from trafolens.thermal.simulation import weighted_hours
 from trafolens.thermal.unit import Paper
 
 HORIZON_YEARS = 100
+Evidence = Literal["age_only", "temperatures", "laboratory", "temperatures_and_laboratory"]
 
 
 class HotSpotPeriod(Schema):
@@ -51,6 +52,10 @@ class LifeCase(Schema):
     in_service: date
     paper: Paper | None = Field(default=None, description="Default: the transformer's, or else kraft.")
     history: list[HotSpotPeriod] = Field(default=[], max_length=limits.HISTORY_PERIODS)
+    history_from: Literal["measurements", "nameplate"] = Field(
+        default="measurements",
+        description="Hot spots from heat-run constants alone are taken as too cold, and as less certain.",
+    )
     typical_hot_spot_c: float | None = Field(
         default=None,
         ge=0,
@@ -91,9 +96,15 @@ class RemainingLife(Schema):
     remaining_years: Spread = Field(description=f"{HORIZON_YEARS} stands for that or more.")
     dp: Spread = Field(description="Today, at the hot spot. 100 stands for that or less.")
     outlook: list[LifeOutlook]
-    evidence: Literal["age_only", "temperatures", "laboratory", "temperatures_and_laboratory"]
+    evidence: Evidence
     assumptions: list[str]
     warnings: list[str]
+
+
+def life_in_words(p05: float, p50: float, p95: float) -> str:
+    """Word a remaining life in whole years, since no estimate is finer."""
+    low, middle, high = (f"{years:.0f}{'+' * (years >= HORIZON_YEARS)}" for years in (p05, p50, p95))
+    return f"Remaining paper life: {middle} years (90 %: {low} to {high}). No field data validates this."
 
 
 def hot_spot_periods(series: Series, hot_spot_c: Array, paper: Paper) -> list[HotSpotPeriod]:

@@ -2,16 +2,17 @@
 
 from dataclasses import dataclass
 from datetime import date
-from typing import Literal
 
 import numpy as np
 
 from trafolens.thermal.iec import Array
-from trafolens.thermal.life_case import HORIZON_YEARS, LifeCase, Spread
-from trafolens.thermal.paper import GAS_CONSTANT, KINETICS, ZERO_C_K
+from trafolens.thermal.life_case import HORIZON_YEARS, Evidence, LifeCase, Spread
+from trafolens.thermal.paper import FURAN_FALL, GAS_CONSTANT, KINETICS, ZERO_C_K
 from trafolens.thermal.unit import Paper
 
 _UNKNOWN_C, _UNKNOWN_SD_K = 65.0, 12.0
+# What is added to a recorded hot spot, and its standard deviation.
+_HISTORY_ERROR_K = {"measurements": (0.0, 3.0), "nameplate": (5.0, 6.0)}
 _TYPICAL_SD_K = 4.0
 _SEASON_SD_K = 8.0
 
@@ -27,10 +28,11 @@ class Exposure:
 
     paper: Paper
     periods: Array
+    history_sd_k: float
     typical_c: float
     typical_sd_k: float
     recorded_years: float
-    evidence: Literal["age_only", "temperatures", "laboratory", "temperatures_and_laboratory"]
+    evidence: Evidence
 
     def steps(self, knots_years: Array) -> tuple[Array, Array]:
         """Return the ageing-equivalent hot spot between each two knots, and its unrecorded share."""
@@ -58,7 +60,8 @@ def exposure_of(case: LifeCase, as_of: date) -> Exposure:
         ((p.start - case.in_service).days / 365.25, p.days / 365.25, p.hot_spot_c) for p in case.history
     )
     periods = np.array(rows).reshape(-1, 3)
-    periods[:, 2] = _rate(paper, periods[:, 2])
+    bias_k, history_sd_k = _HISTORY_ERROR_K[case.history_from]
+    periods[:, 2] = _rate(paper, periods[:, 2] + bias_k)
     _, length, rate = periods.T
     recorded_years = min(float(length.sum()), (as_of - case.in_service).days / 365.25)
     typical_c, sd_k = _UNKNOWN_C, _UNKNOWN_SD_K
@@ -68,16 +71,10 @@ def exposure_of(case: LifeCase, as_of: date) -> Exposure:
         recent = (length.cumsum() - length.sum() + 3).clip(0, length)
         typical_c = float(_equivalent_c(paper, recent @ rate / recent.sum()))
         sd_k = _TYPICAL_SD_K + _SEASON_SD_K * max(1 - recorded_years, 0)
+    evidence: Evidence = "laboratory" if case.results else "age_only"
     if rows or case.typical_hot_spot_c is not None:
-        return Exposure(
-            paper,
-            periods,
-            typical_c,
-            sd_k,
-            recorded_years,
-            "temperatures_and_laboratory" if case.results else "temperatures",
-        )
-    return Exposure(paper, periods, typical_c, sd_k, 0.0, "laboratory" if case.results else "age_only")
+        evidence = "temperatures_and_laboratory" if case.results else "temperatures"
+    return Exposure(paper, periods, history_sd_k, typical_c, sd_k, recorded_years, evidence)
 
 
 def assumptions(case: LifeCase, exposure: Exposure) -> list[str]:
@@ -92,7 +89,7 @@ def assumptions(case: LifeCase, exposure: Exposure) -> list[str]:
     listed = [
         f"Life ends when the paper at the hot spot reaches DP {case.end_dp:g}, from about 1000 when new.",
         f"The paper is {exposure.paper}{'' if case.paper else ', assumed because it ages faster'}.",
-        f"{exposure.recorded_years:.1f} years of hot spots are recorded. In other years the paper ages as "
+        f"{exposure.recorded_years:.2f} years of hot spots are recorded. In other years the paper ages as "
         f"at {exposure.typical_c:.0f} ± {exposure.typical_sd_k:.0f} °C ({origin}).",
         f"The load {growth if case.load_growth_pct_per_year else 'stays as it is'}.",
         f"Water in the paper is {water}, and rises by 1 % in 30 years.",
@@ -102,6 +99,8 @@ def assumptions(case: LifeCase, exposure: Exposure) -> list[str]:
         "The ageing constants are laboratory values from the literature, and may be off by a factor of 2.5 "
         "or more. No field data validates this estimate.",
     ]
+    if case.history_from == "nameplate":
+        listed.append("The hot spots come from heat-run constants, which read cold: 5 ± 6 K was added.")
     if any(result.furan_ppm is not None for result in case.results):
         line = "Chendong's line" if exposure.paper == "kraft" else "Stebbins's line, for upgraded paper"
         listed.append(f"Furan follows {line}, with an unknown offset. A fall is put down to oil treatment.")
@@ -119,6 +118,14 @@ def warnings(case: LifeCase, exposure: Exposure, remaining: Spread, surprised: b
         found.append(
             "A laboratory result disagrees with the temperatures or with earlier results. Check its unit and "
             "repeat it; if it holds, look for a hidden hot spot, wet paper or an oil treatment."
+        )
+    dated = sorted(
+        (r.sampled_on, r.furan_ppm, r.oil_treated) for r in case.results if r.furan_ppm is not None
+    )
+    if dated and not dated[-1][2] and dated[-1][1] < max(ppm for _, ppm, _ in dated) / FURAN_FALL:
+        found.append(
+            "Furan has fallen, which was put down to oil treatment, so the earlier, higher result rules. "
+            "If that one was wrong, leave it out."
         )
     if remaining.p05 < 5 and not any(result.dp for result in case.results):
         found.append("No paper sample confirms this. Do not retire a unit on this estimate alone.")

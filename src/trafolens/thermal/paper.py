@@ -6,6 +6,8 @@ from trafolens.thermal.unit import Paper
 
 GAS_CONSTANT = 8.314
 ZERO_C_K = 273.15
+# A fall in furan by this factor is more than laboratories scatter.
+FURAN_FALL = 2.5
 
 
 class Kinetics(NamedTuple):

@@ -68,10 +68,11 @@ class FittedUnit:
         further_below_k, further_above_k = self.extrapolation_margins_k(series, physics)
         below_k, above_k = below_k + further_below_k, above_k + further_above_k
         # Sun, wind and an enclosure act through the oil, so both temperatures take the correction.
-        split_k = 1.0 if fitted.gradient_fitted else 2 * gradient_margin_k(physics) + 1
+        split_k = 1.0 if fitted.gradient_fitted else gradient_margin_k(physics) + 1
         oil_k, hot_spot_k = (0.0, split_k) if fitted.target == "top_oil_c" else (split_k, 0.0)
         estimate = Estimate(
-            Band(physics.top_oil_c + mean_k, below_k + oil_k, above_k + oil_k),
+            # A slow winding gauge makes the fit give the oil too much of the rise.
+            Band(physics.top_oil_c + mean_k, below_k + 3 * oil_k, above_k + oil_k),
             Band(physics.hot_spot_c + mean_k, below_k + hot_spot_k, above_k + hot_spot_k),
             physics.hot_spot_c,
             unfamiliar,

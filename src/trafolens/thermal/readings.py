@@ -10,10 +10,10 @@ from pydantic import Field
 
 from trafolens.errors import InputError
 from trafolens.files.table import Table, read_table
-from trafolens.files.times import DateOrder, Times, parse_times
+from trafolens.files.times import DateOrder, Times
 from trafolens.schema import Schema
 from trafolens.thermal import limits
-from trafolens.thermal.clock import utc_seconds
+from trafolens.thermal.clock import read_times, utc_seconds
 from trafolens.thermal.iec import Array
 from trafolens.thermal.quality import SeriesIssue, issue_at
 from trafolens.thermal.screening import MEASURED, POSSIBLE
@@ -109,7 +109,7 @@ def _json_times(cells: list[str | float | None], date_order: DateOrder | None) -
         scale = 1e3 if (epoch.abs() >= 1e11).any() else 1e6
         clock = (epoch * scale).round().cast(pl.Int64).cast(pl.Datetime("us")).to_numpy()
         return Times(clock, np.zeros(len(cells)), {})
-    times = parse_times(pl.Series(cells, dtype=pl.String), "series.time", date_order)
+    times = read_times(pl.Series(cells, dtype=pl.String), "series.time", date_order)
     for row, problem in times.problems.items():
         raise InputError(problem, f"series.time.{row}")
     return times
@@ -125,7 +125,7 @@ def _table_times(table: Table, date_order: DateOrder | None) -> Times:
     text = pl.select(
         pl.when(of_day).then(joined).otherwise(time).fill_null(date if "time" not in table else time)
     )
-    times = parse_times(text.to_series(), "time", date_order)
+    times = read_times(text.to_series(), "time", date_order)
     if len(times.problems) > max(2, len(table) / 20) or 0 < len(table) == len(times.problems):
         row, problem = next(iter(times.problems.items()))
         raise InputError(f"Row {table.row_numbers[row]}: {problem}", "time")

@@ -111,9 +111,11 @@ def clean_series(
 
     step_s = float(np.median(np.diff(times_s)[:: len(times_s) // 5_000 + 1])) if len(times_s) > 1 else 0.0
     in_gap, in_long_gap, gaps_s = _gaps(times_s, _known(columns), step_s, issues)
-    for name in ("load_pu", "ambient_c"):
-        if name in columns:
-            columns[name] = bridged(times_s, columns[name])
+    if "ambient_c" in columns:
+        columns["ambient_c"] = bridged(times_s, columns["ambient_c"])
+    if "load_pu" in columns and np.isnan(load := columns["load_pu"]).any():
+        # By size: a line from forward to reverse flow would pass through no load, and hide ageing.
+        columns["load_pu"] = np.copysign(bridged(times_s, np.abs(load)), bridged(times_s, load))
     quality = SeriesQuality(
         readings=len(times_s),
         start=instant(times_s[0]),

@@ -7,8 +7,9 @@ import numpy as np
 
 from trafolens.thermal.ageing import ageing_rate, ieee_acceleration
 from trafolens.thermal.conformal import adapted
-from trafolens.thermal.estimate import Estimate, ThermalModel
+from trafolens.thermal.estimate import Band, Estimate, ThermalModel
 from trafolens.thermal.iec import Array, StartState, Stepping
+from trafolens.thermal.screening import Flags
 from trafolens.thermal.series import Series
 
 NAMEPLATE_WARNING = (
@@ -16,6 +17,7 @@ NAMEPLATE_WARNING = (
     "fit a model to measurements."
 )
 _BUBBLES_C = 140
+_NOTABLE_K = 8
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,12 @@ class Simulation:
                 f"{share:.1%} of the readings lie outside the range that the model was fitted on. "
                 "There it falls back toward the physics, with a wider interval."
             )
-        if (peak_c := self.best_hot_spot_c.max()) > _BUBBLES_C:
+        if (peak_c := self.best_hot_spot_c.max()) > self.estimate.hot_spot.mean_c.max() + _NOTABLE_K:
+            found.append(
+                f"The measured hot spot peaks at {peak_c:.0f} °C, above the calculated one. Ageing follows "
+                "the measurement. Run the cooling check."
+            )
+        if peak_c > _BUBBLES_C:
             found.append(f"The hot spot reaches {peak_c:.0f} °C. Above {_BUBBLES_C} °C gas bubbles may form.")
         return found
 
@@ -89,7 +96,17 @@ def simulate(
     if "hot_spot_c" in series.columns:
         measured_c = np.where(series.in_long_gap, np.nan, series.columns["hot_spot_c"])
         estimate = replace(estimate, hot_spot=adapted(estimate.hot_spot, series.time_s, measured_c))
+    if (gap := series.in_long_gap).any():
+        estimate = replace(
+            estimate, top_oil=_opened(estimate.top_oil, gap), hot_spot=_opened(estimate.hot_spot, gap)
+        )
     return Simulation(source, series, estimate)
+
+
+def _opened(band: Band, gap: Flags) -> Band:
+    """Widen the interval in long gaps to all that the series has shown."""
+    below_k, above_k = band.mean_c - band.lower_c.min(), band.upper_c.max() - band.mean_c
+    return Band(band.mean_c, np.where(gap, below_k, band.below_k), np.where(gap, above_k, band.above_k))
 
 
 def weighted_hours(series: Series, rate: Array) -> Array:

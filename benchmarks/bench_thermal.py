@@ -1,0 +1,130 @@
+"""The thermal model's speed beside transformer-thermal-model, and what each other answer costs."""
+
+import numpy as np
+import orjson
+import pandas as pd
+import psutil
+from transformer_thermal_model.aging import days_aged
+from transformer_thermal_model.cooler import CoolerType
+from transformer_thermal_model.model import Model
+from transformer_thermal_model.schemas import InputProfile, UserTransformerSpecifications
+from transformer_thermal_model.schemas.thermal_model.initial_state import InitialLoad
+from transformer_thermal_model.transformer import PaperInsulationType, PowerTransformer
+
+from benchmarks.measuring import cpu_seconds, print_table
+from tests.support.places import EXAMPLES
+from tests.support.systems import Embedded
+from tests.thermal.simulated import UNIT, as_columns, readings
+from trafolens.thermal.estimate import Nameplate
+from trafolens.thermal.series import clean_series
+from trafolens.thermal.simulation import simulate
+from trafolens.thermal.unit import ThermalUnit
+from trafolens_services.thermal import examples
+
+
+def minutes(years):
+    random, minute = np.random.default_rng(years), np.arange(525_600 * years)
+    daily = np.sin(2 * np.pi * minute / 1440)
+    load_pu = (0.7 + 0.25 * daily + random.normal(0, 0.05, len(minute))).round(4)
+    ambient_c = (12 + 5 * daily + 9 * np.sin(2 * np.pi * minute / 525_600)).round(2)
+    return 1_600_000_020.0 + 60 * minute, load_pu, ambient_c
+
+
+def ours(time_s, load_pu, ambient_c):
+    run = simulate(Nameplate(ThermalUnit(**UNIT)), clean_series(time_s, load_pu=load_pu, ambient_c=ambient_c))
+    return run.estimate.hot_spot.mean_c, run.loss_of_life_h
+
+
+def peer(time_s, load_pu, ambient_c):
+    specifications = UserTransformerSpecifications(
+        load_loss=6000,
+        no_load_loss=1000,
+        nom_load_sec_side=1,
+        amb_temp_surcharge=0,
+        top_oil_temp_rise=52,
+        winding_oil_gradient=20,
+        hot_spot_fac=1.3,
+    )
+    profile = InputProfile.create(pd.to_datetime(time_s, unit="s"), load_pu, ambient_c)
+    model = Model(
+        profile, PowerTransformer(specifications, CoolerType.ONAF), InitialLoad(initial_load=load_pu[0])
+    )
+    hot_spot_c = model.run().hot_spot_temp_profile
+    return hot_spot_c.to_numpy(), 24 * days_aged(hot_spot_c, PaperInsulationType.NORMAL)
+
+
+def iso(time_s):
+    return np.datetime_as_string(time_s.astype("datetime64[s]"), timezone="UTC").tolist()
+
+
+def json_body(time_s, load_pu, ambient_c):
+    series = {"time": iso(time_s), "load_pu": load_pu, "ambient_c": ambient_c}
+    return orjson.dumps({"transformer": UNIT, "series": series}, option=orjson.OPT_SERIALIZE_NUMPY)
+
+
+def server_seconds(system, route, body, repeats, **query):
+    """Return the server's CPU time for one request, after one to warm up."""
+    server = psutil.Process(system.processes["server"].pid)
+
+    def post():
+        system.client.post(f"/v1/thermal/{route}", content=body, params=query).raise_for_status()
+
+    post()
+    before_s = sum(server.cpu_times()[:2])
+    for _ in range(repeats):
+        post()
+    return (sum(server.cpu_times()[:2]) - before_s) / repeats
+
+
+def against_the_peer(system):
+    year, decade = minutes(1), minutes(10)
+    (ours_c, ours_h), (peer_c, peer_h) = ours(*year), peer(*year)
+    print(
+        f"Hot spots differ by {np.abs(ours_c - peer_c).max():.1g} K, life by {abs(ours_h - peer_h):.1g} h."
+    )
+    peer_s = cpu_seconds(lambda: peer(*year), 2)
+    library_s = [cpu_seconds(lambda: ours(*year), 10), cpu_seconds(lambda: ours(*decade))]
+    http_s = [server_seconds(system, "simulate", json_body(*span), n) for span, n in ((year, 5), (decade, 2))]
+    rows = [
+        (name, f"{1e3 * one_s:,.1f}", f"{peer_s / one_s:.0f}", f"{1e3 * ten_s:,.0f}", f"{ten_s / one_s:.1f}")
+        for name, (one_s, ten_s) in (("Library", library_s), ("HTTP", http_s))
+    ]
+    print_table(
+        ["", "A year [ms]", "Times faster", "Ten years [ms]", "Ten over one"],
+        [("transformer-thermal-model", f"{1e3 * peer_s:,.0f}", 1), *rows],
+        "1-minute steps, temperatures and ageing, CPU time",
+    )
+
+
+def other_answers(system):
+    settings = orjson.dumps({"transformer": UNIT}).decode()
+    system.command("train", "thermal", "T1", EXAMPLES / "thermal_history_simulated.csv", "--params", settings)
+    year, months = minutes(1), {"series": as_columns(readings(60, seed=5))}
+    table = pd.DataFrame({"time": iso(year[0]), "load_pu": year[1], "ambient_c": year[2]}).to_csv(index=False)
+    matrix = pd.DataFrame(
+        np.random.default_rng(0).normal(20, 0.1, (480, 640)).round(2) + 30 * np.eye(480, 640)
+    )
+    fitted = {"model": "T1"}
+    cases = [
+        ("simulate", "8 readings", examples.SIMULATION, {}, 200),
+        ("simulate", "a year of minutes as CSV", table, {"settings": settings}, 2),
+        ("simulate", "a year of minutes, fitted", json_body(*year), fitted, 2),
+        ("simulate", "60 days of hours, as a picture", months, fitted | {"format": "png"}, 3),
+        ("forecast", "60 days of hours, 96 h ahead", months | {"horizon_h": 96}, fitted, 10),
+        ("cooling", "60 days of hours, fitted", months, fitted, 20),
+        ("overload", "six durations", examples.OVERLOAD, {}, 20),
+        ("overload", "six durations, fitted", months, fitted, 5),
+        ("life", "two furan results", examples.LIFE, {}, 100),
+        ("infrared", "640 × 480 as CSV", matrix.to_csv(index=False, header=False), {}, 3),
+    ]
+    rows = []
+    for route, what, body, query, repeats in cases:
+        content = orjson.dumps(body) if isinstance(body, dict) else body
+        rows.append((route, what, f"{1e3 * server_seconds(system, route, content, repeats, **query):,.1f}"))
+    print_table(["Route", "Input", "Server CPU [ms]"], rows)
+
+
+if __name__ == "__main__":
+    with Embedded("thermal") as system:
+        against_the_peer(system)
+        other_answers(system)

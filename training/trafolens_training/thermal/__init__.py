@@ -1,0 +1,1 @@
+"""Fitting a unit's thermal model to its measurements."""
