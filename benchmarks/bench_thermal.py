@@ -79,9 +79,7 @@ def server_seconds(system, route, body, repeats, **query):
 def against_the_peer(system):
     year, decade = minutes(1), minutes(10)
     (ours_c, ours_h), (peer_c, peer_h) = ours(*year), peer(*year)
-    print(
-        f"Hot spots differ by {np.abs(ours_c - peer_c).max():.1g} K, life by {abs(ours_h - peer_h):.1g} h."
-    )
+    print(f"Hot spots differ by {np.abs(ours_c - peer_c).max():.1g} K, life by {abs(ours_h - peer_h):.1g} h.")
     peer_s = cpu_seconds(lambda: peer(*year), 2)
     library_s = [cpu_seconds(lambda: ours(*year), 10), cpu_seconds(lambda: ours(*decade))]
     http_s = [server_seconds(system, "simulate", json_body(*span), n) for span, n in ((year, 5), (decade, 2))]

@@ -2,9 +2,11 @@
 
 import csv
 import re
+import zlib
 from collections.abc import Sequence
 from itertools import islice
 from typing import Literal
+from zipfile import BadZipFile
 
 import numpy as np
 import polars as pl
@@ -12,7 +14,6 @@ from python_calamine import CalamineError
 
 from trafolens.errors import InputError
 from trafolens.files.numbers import DecimalMark, find_decimal_mark, parse_numbers
-from trafolens.files.table import _delimited, _sheets
 from trafolens.infrared.thermogram import Pixels, Thermogram, check_size
 
 TemperatureUnit = Literal["C", "F", "K"]
@@ -39,7 +40,9 @@ def read_matrix(content: bytes, unit: TemperatureUnit | None) -> Thermogram:
             content
         )
         tops = [([_cells(row) for row in islice(rows, _TOP_ROWS)], rows, mark) for rows, mark in readings]
-        top, rest, mark = max(tops, key=lambda reading: sum(map(_count_numbers, reading[0])))
+        top, rest, mark = max(
+            tops, key=lambda reading: sum(map(_count_numbers, reading[0])), default=([], iter(()), None)
+        )
         width = max(map(_count_numbers, top), default=0)
         if width < 3:
             raise InputError("This is neither a FLIR JPEG nor a matrix of temperatures. Send one.", "file")
@@ -48,7 +51,7 @@ def read_matrix(content: bytes, unit: TemperatureUnit | None) -> Thermogram:
         for row in filter(any, map(_cells, rest)):
             rows.append(row)
             check_size(max(len(row), width), max(len(rows), 3))
-    except (csv.Error, CalamineError) as error:
+    except (csv.Error, CalamineError, BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
         raise InputError(f"The table is damaged ({error}). Export it again.", "file") from error
     titles = " ".join(cell for row in top[:first] for cell in row)
     if sum(row[0].lower().startswith("frame") for row in rows) > 1:
