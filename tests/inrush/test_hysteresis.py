@@ -1,3 +1,5 @@
+from contextlib import suppress
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -105,3 +107,22 @@ def test_loops_are_read_as_people_save_them(content):
 def test_unusable_loops_are_refused_with_the_cause(content, cause):
     with pytest.raises(InputError, match=cause):
         read_loops(content)
+
+
+@settings(max_examples=100, derandomize=True, deadline=None, database=None)
+@given(
+    st.dictionaries(
+        st.tuples(st.integers(0, len(ROWS) - 1), st.integers(0, 2)),
+        st.sampled_from(["", "0", "-1e308", "1e308", "nan", "x", "small", '"']) | st.floats(-400, 400),
+        max_size=4,
+    ),
+    st.slices(len(ROWS)),
+)
+@pytest.mark.filterwarnings("error")
+def test_damaged_loops_never_crash_the_reader(core, damage, part):
+    rows = [[damage.get((n, k), cell) for k, cell in enumerate(row)] for n, row in enumerate(ROWS)][part]
+    with suppress(InputError):
+        assert all(
+            np.isfinite(loop.fitted_t(core.steel.as_array())).all()
+            for loop in read_loops(table("loop,H,B", rows))
+        )

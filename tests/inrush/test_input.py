@@ -58,6 +58,7 @@ def test_an_impossible_unit_or_flux_is_refused_with_its_cause(client, route, cha
         (CIRCUIT, {"breaker": {"strategy": "delayed"}}, "breaker.strategy"),
         (CIRCUIT, {"breaker": {"rdds_kv_per_ms": 50}}, "transformer.rated_kv"),
         (NAMEPLATE, {"breaker": {"rdds_kv_per_ms": 0.5}}, "breaker.rdds_kv_per_ms"),
+        (NAMEPLATE, {"breaker": {"closing_time_ms": 50}}, "transformer.frequency_hz"),
         (CIRCUIT, {"measurement": {"winding": "other"}}, "measurement.clock"),
     ],
 )
@@ -105,6 +106,14 @@ def test_a_nameplate_gives_its_circuit_and_every_assumption_is_echoed(advise):
     complete = advise([0.6, -0.4, -0.2], plate | echoed)
     assert complete.unit.circuit == circuit
     assert [a.field for a in complete.unit.assumed] == ["winding_x_pu"]
+
+
+@settings(max_examples=150, derandomize=True, deadline=None, database=None)
+@given(st.text("YNDZAyndza0156+() ", max_size=9), st.sampled_from(["hv", "lv", "tertiary"]))
+def test_any_vector_group_is_understood_or_refused(client, vector_group, side):
+    unit = NAMEPLATE | {"vector_group": vector_group, "energised_side": side}
+    answer = client.post("/v1/inrush/recommend", json=USUAL | {"transformer": unit})
+    assert answer.status_code == 200 or answer.json()["field"] == "transformer"
 
 
 def extreme(low, high):

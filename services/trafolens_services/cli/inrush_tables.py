@@ -51,6 +51,7 @@ def print_advice(advice: "Advice") -> None:
     print_table(_PHASES, poles, f"Close at {advice.closing_angle_deg:.1f}°")
 
     exact = "Peak without errors" if advice.residual_flux_pu else "Mean peak over unknown flux"
+    share = "over 99%" if advice.share_below_rated > 0.99 else f"{advice.share_below_rated:.0%}"
     facts = [
         (exact, _current(advice.peak_current_pu, advice.peak_current_a)),
         (
@@ -59,7 +60,7 @@ def print_advice(advice: "Advice") -> None:
         ),
         (
             "Under rated current",
-            f"{'yes' if advice.below_rated else 'NO'}: {advice.share_below_rated:.0%} of closings",
+            f"{'yes' if advice.below_rated else 'NO'}: {share} of closings",
         ),
         ("Mean peak of closing at random", _current(advice.random_closing_mean_pu)),
     ]

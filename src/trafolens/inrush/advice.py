@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 
+from trafolens.errors import InputError
 from trafolens.inrush import cautions
 from trafolens.inrush.answers import Advice, Curve, PeakIfWrong
 from trafolens.inrush.breaker import command_for
@@ -36,6 +37,10 @@ def advise(request: AdviceRequest, policy: Policy, model: ModelRef) -> Advice:
     unit = unit_of(request.transformer)
     circuit, breaker = unit.circuit, request.breaker
     switching = Switching(circuit, breaker)
+    if breaker.closing_time_ms and any(assumption.field == "frequency_hz" for assumption in unit.assumed):
+        raise InputError(
+            "Commands cannot be timed on an assumed frequency. Add it.", "transformer.frequency_hz"
+        )
     measurement = request.measurement.resolved(request.transformer, circuit)
     error_pu = USUAL_FLUX_ERROR_PU if request.flux_error_pu is None else request.flux_error_pu
     belief = _belief(request, switching, measurement, error_pu)

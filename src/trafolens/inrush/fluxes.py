@@ -121,11 +121,6 @@ def spread_fluxes_pu(uniform: Array, coupled: bool) -> Array:
     return np.asarray(uniform[:, 1:2] * corners[rhombus] + uniform[:, 2:3] * corners[(rhombus + 1) % 3])
 
 
-def random_fluxes_pu(rng: np.random.Generator, count: int, coupled: bool = True) -> Array:
-    """Draw uniformly among fluxes within 0.8 pu, which sum to zero on a coupled core."""
-    return spread_fluxes_pu(rng.random((count, 3)), coupled)
-
-
 def disturbed_pu(flux_pu: Array, errors_pu: Array, coupled: bool) -> Array:
     """Add independent errors. On a coupled core they keep their size in each phase, but sum to zero."""
     disturbed: Array = flux_pu + (errors_pu @ _TO_ZERO_SUM if coupled else errors_pu)

@@ -1,4 +1,4 @@
-"""How much one inrush request may ask for. docs/inrush.md lists these for users."""
+"""How much one inrush request may ask for. docs/limits.md lists these for users."""
 
 POLE_DELAY_DEG = 3600
 GANG_POLE_DELAY_MS = 20

@@ -33,8 +33,11 @@ def curve_png(advice: Advice) -> bytes:
     """Draw peak against angle."""
     curve, prestrikes = advice.curve, advice.breaker.rdds_kv_per_ms is not None
     verdict = "under rated current" if advice.below_rated else "NOT reliably under rated current"
+    when = f"close at {advice.closing_angle_deg:.0f}°"
+    if prestrikes:
+        when = f"touch at {curve.advised_angle_deg:.0f}°, strike at {advice.closing_angle_deg:.0f}°"
     figure, axes = _canvas(
-        f"Simulated inrush: close at {advice.closing_angle_deg:.0f}°; {verdict}",
+        f"Simulated: {when}; {verdict}",
         f"{'Contact touch' if prestrikes else 'Closing angle'} after phase a's rising voltage zero [°]",
         _PEAK,
     )

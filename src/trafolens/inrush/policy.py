@@ -38,8 +38,14 @@ def direction_deg(direction: ArrayLike) -> Array:
     return np.asarray(np.degrees(np.arctan2(y, x)) % 360)
 
 
+def output_angles_deg(outputs: NDArray[np.float32]) -> Array:
+    """Read a network's rows: PPO gives a direction, and DQN a value for each of its evenly spaced angles."""
+    width = outputs.shape[1]
+    return direction_deg(outputs) if width == 2 else np.asarray(outputs.argmax(1) * 360 / width, np.float64)
+
+
 class Policy:
-    """Maps observations to closing directions, whichever algorithm trained it."""
+    """Maps observations to closing angles, whichever algorithm trained it."""
 
     def __init__(self, files: Mapping[str, bytes]) -> None:
         self.scope = Scope.model_validate_json(files[SCOPE_FILE])
@@ -48,7 +54,7 @@ class Policy:
     def angles_deg(self, flux_pu: Array, opening_angle_deg: Array | None = None) -> Array:
         """Return the raw policy's angle for each row of fluxes."""
         seen_deg = opening_angle_deg if self.scope.sees_opening_angle else None
-        return direction_deg(self._network(observations(flux_pu, seen_deg))[0])
+        return output_angles_deg(self._network(observations(flux_pu, seen_deg))[0])
 
     def knows(self, switching: Switching) -> bool:
         """Tell whether this is the unit and breaker that it was trained for."""

@@ -1,6 +1,5 @@
-"""The three learners, from Stable-Baselines3. Each ends as a network from observations to directions."""
+"""The three learners, from Stable-Baselines3. Each ends as a plain network."""
 
-import math
 from collections.abc import Callable
 from typing import cast
 
@@ -13,7 +12,6 @@ from stable_baselines3.common.utils import LinearSchedule
 
 from trafolens.inrush.kind import InrushParams
 from trafolens_training.inrush.environment import (
-    DISCRETE_ANGLES,
     ENVIRONMENT_ID,
     ClosingBatch,
     ClosingEnvironment,
@@ -43,18 +41,6 @@ class _Reporter(BaseCallback):
         return True
 
 
-class _BestDirection(torch.nn.Module):
-    """Turns action values into the direction of the best action's angle."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        angles_rad = torch.arange(DISCRETE_ANGLES) * math.tau / DISCRETE_ANGLES
-        self.directions = torch.nn.Buffer(torch.stack([angles_rad.cos(), angles_rad.sin()], 1))
-
-    def forward(self, values: torch.Tensor) -> torch.Tensor:
-        return self.directions[values.argmax(1)]
-
-
 def learn(params: InrushParams, report: Callable[[float], None]) -> torch.nn.Module:
     """Train the algorithm that `params` name, reporting the share done."""
     is_ppo = params.algorithm == "ppo"
@@ -66,7 +52,7 @@ def learn(params: InrushParams, report: Callable[[float], None]) -> torch.nn.Mod
     agent.learn(params.steps, _Reporter(params.steps, report), log_interval=None)  # type: ignore[arg-type]
     # A whole policy does not export; its layers do.
     if isinstance(agent, DQN):
-        return torch.nn.Sequential(agent.q_net.q_net, _BestDirection())
+        return agent.q_net.q_net
     return torch.nn.Sequential(
         agent.policy.mlp_extractor.policy_net, agent.policy.action_net, torch.nn.Hardtanh()
     )

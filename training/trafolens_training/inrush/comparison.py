@@ -9,7 +9,7 @@ import torch
 
 from trafolens.inrush.circuit import Array
 from trafolens.inrush.kind import InrushParams
-from trafolens.inrush.policy import Algorithm, direction_deg
+from trafolens.inrush.policy import Algorithm, output_angles_deg
 from trafolens.schema import Schema
 from trafolens_training.inrush.agents import learn
 from trafolens_training.inrush.recipe import TEST_STREAM
@@ -51,7 +51,7 @@ class Ranking:
 def compare(params: InrushParams, seeds: int, case_count: int, progress: Progress) -> Ranking:
     """Train every learner with each seed from `params.seed` on, and close the same fresh cases with all."""
     task, rng = ClosingTask(params), np.random.default_rng(TEST_STREAM)
-    cases = task.draw(rng, case_count)
+    cases = task.draw(rng, case_count, evenly=True)
     rows = {name: [peaks_pu] for name, peaks_pu in task.baselines_pu(cases, rng).items()}
     runs = list(product(get_args(Algorithm), range(params.seed, params.seed + seeds)))
     for index, (algorithm, seed) in enumerate(runs):
@@ -60,7 +60,7 @@ def compare(params: InrushParams, seeds: int, case_count: int, progress: Progres
             progress((done + share) / len(runs), stage)
 
         actor = learn(params.model_copy(update={"algorithm": algorithm, "seed": seed}), report)
-        angles_deg = direction_deg(actor(torch.from_numpy(cases.observations)).detach().numpy())
+        angles_deg = output_angles_deg(actor(torch.from_numpy(cases.observations)).detach().numpy())
         rows.setdefault(_NAMES[algorithm], []).append(task.peaks_pu(cases, angles_deg))
     return Ranking(
         {name: np.array(rows[name]) for name in sorted(rows, key=lambda name: np.mean(rows[name]))}

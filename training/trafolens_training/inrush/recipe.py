@@ -24,10 +24,10 @@ def train(run: Run[InrushParams]) -> Trained:
     task, rng = ClosingTask(run.params), np.random.default_rng(TEST_STREAM)
     actor = learn(run.params, lambda share: run.progress(0.85 * share, "training"))
     run.progress(0.85, "exporting")
-    cases = task.draw(rng, _TEST_CASES)
+    cases = task.draw(rng, _TEST_CASES, evenly=True)
     files = {
         "model.onnx": export_onnx(
-            actor, {"observation": torch.from_numpy(cases.observations[:64])}, ["direction"]
+            actor, {"observation": torch.from_numpy(cases.observations[:64])}, ["action"]
         ),
         SCOPE_FILE: task.scope.model_dump_json().encode(),
     }

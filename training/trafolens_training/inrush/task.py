@@ -4,10 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.stats import qmc
 
 from trafolens.inrush.circuit import Array
 from trafolens.inrush.draws import even_draws, random_draws
-from trafolens.inrush.fluxes import disturbed_pu, random_fluxes_pu
+from trafolens.inrush.fluxes import disturbed_pu, spread_fluxes_pu
 from trafolens.inrush.hysteresis_kind import KIND as HYSTERESIS
 from trafolens.inrush.kind import InrushParams
 from trafolens.inrush.opening import remanence_pu
@@ -61,15 +62,20 @@ class ClosingTask:
                 ]
             )
 
-    def draw(self, rng: np.random.Generator, count: int) -> Cases:
-        """Draw cases: fluxes spread evenly within 0.8 pu, or left by simulated openings."""
+    def draw(self, rng: np.random.Generator, count: int, evenly: bool = False) -> Cases:
+        """Draw cases: fluxes spread uniformly within 0.8 pu, or left by simulated openings.
+
+        Args:
+            evenly: For scoring: cover the cases evenly, so that their mean is that of all cases.
+        """
         coupled, opening_deg = self.switching.circuit.coupled, None
+        uniform = qmc.Halton(3, rng=rng).random(count) if evenly else rng.random((count, 3))
         if self.scope.sees_opening_angle:
-            angle, share = (rng.integers(size, size=count) for size in self._remanence_pu.shape[:2])
+            angle, share = (uniform[:, :2] * self._remanence_pu.shape[:2]).astype(int).T
             opening_deg = (angle * _OPENING_STEP_DEG).astype(np.float64)
             flux_pu = disturbed_pu(self._remanence_pu[angle, share], rng.normal(0, 0.05, (count, 3)), coupled)
         else:
-            flux_pu = random_fluxes_pu(rng, count, coupled)
+            flux_pu = spread_fluxes_pu(uniform, coupled)
         return Cases(
             flux_pu, opening_deg, self.switching.drawn(random_draws(rng, count), flux_pu, self._error_pu)
         )
