@@ -1,12 +1,15 @@
 """Verdicts on a simulated unit, heard by the bundled network."""
 
+import io
 from functools import cache
 
 import numpy as np
 import pytest
+from scipy import signal
 
-from tests.oltc.material import bundled, operation
+from tests.oltc.material import bundled, operation, saved
 from trafolens.errors import InputError
+from trafolens.files.audio import read_audio
 from trafolens.oltc.condition import describe_operation
 from trafolens.oltc.features import RATE_HZ
 from trafolens.oltc.fingerprint import Fingerprint, learn_fingerprint
@@ -97,6 +100,15 @@ def test_a_recording_that_stops_early_or_clips_is_unknown():
         ["the recording is cut off where the braking is due"],
     )
     assert condition(np.clip(samples, -0.1, 0.1)).verdict == "unknown"
+
+
+@pytest.mark.parametrize(
+    ("rate_hz", "kind", "verdict"),
+    [(44_100, "MP3", "normal"), (32_000, "OGG", "normal"), (8000, "WAV", "unknown")],
+)
+def test_another_recorder_makes_no_fault(rate_hz, kind, verdict):
+    content = saved(signal.resample_poly(operation(2)[0], rate_hz, RATE_HZ), rate_hz, kind)
+    assert condition(read_audio(io.BytesIO(content), RATE_HZ)).verdict == verdict
 
 
 @pytest.mark.parametrize("kind", [UP_EVEN, UP_ODD, DOWN_EVEN, REVERSAL, CHANGE_OVER])

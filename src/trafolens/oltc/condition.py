@@ -2,16 +2,40 @@
 
 from itertools import pairwise
 
-from trafolens.oltc import transfer
+from trafolens.oltc import event_checks, sound_checks, transfer
 from trafolens.oltc.answer import Condition, Interval, Operation, Verdict
-from trafolens.oltc.comparison import Comparison, compare
+from trafolens.oltc.comparison import Comparison
 from trafolens.oltc.fingerprint import Fingerprint, Reference, lacks_selector
+from trafolens.oltc.quality import LEAST_BANDWIDTH_HZ
 from trafolens.oltc.signature import Signature
 from trafolens.oltc.states import SEQUENCE
 from trafolens.oltc.steps import Step, full_kind
 
 _ORDINARY_KINDS = {f"{way} to {parity}" for way in ("raise", "lower") for parity in ("odd", "even")}
 _NO_REFERENCE = "this model has no healthy reference for the unit; train a site model"
+
+
+def compare(signature: Signature, reference: Reference) -> Comparison:
+    """Compare an operation with one reference."""
+    result = Comparison(reference)
+    if len(signature.events.keys() & reference.onsets_s.keys()) < 2:
+        result.doubts.append("hardly any of the usual events was heard")
+        return result
+    response = sound_checks.recorder_response(signature, reference)
+    clear = event_checks.check_events(result, signature, response)
+    event_checks.check_timing(result, signature, clear)
+    event_checks.check_extra_impacts(result, signature)
+    narrower_hz, wider_hz = sorted([signature.bandwidth_hz, reference.bandwidth_hz])
+    if signature.clipped:
+        result.doubts.append("the recording is clipped, which changes its sound")
+    elif narrower_hz < min(LEAST_BANDWIDTH_HZ, wider_hz / 1.5):
+        result.doubts.append("its bandwidth differs too much from the reference's to compare the sound")
+    else:
+        if "diverter_switch" in clear:
+            event_checks.check_transfer(result, signature)
+        sound_checks.check_loudness(result, signature, response, clear)
+        sound_checks.check_novelty(result, signature, response, clear)
+    return result
 
 
 def _distance(result: Comparison) -> tuple[int, int, float]:
@@ -100,7 +124,9 @@ def describe_operation(
         ],
         diverter_transfer_ms=transfer.transfer_ms(signature.impacts, depth_db),
         missing=[state for state in SEQUENCE if all(event.state != state for event in events)],
-        extra_impacts_s=[round(stray.time_s, 3) for stray in signature.strays if stray.confidence >= 0.5],
+        extra_impacts_s=[
+            round(stray.time_s, 3) for stray in signature.strays if stray.confidence >= event_checks.SURE
+        ],
         step=step_name(fingerprint, step),
         condition=condition,
     )

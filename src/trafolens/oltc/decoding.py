@@ -18,6 +18,8 @@ _CLEAR = 0.6
 _OPERATION_COST = 2.4
 # For each second between two events in which the network hears no operation under way.
 _PAUSE_COST = 0.8
+# For the share of a finished chain in which it hears none.
+_DOUBT_COST = 10
 _BRIDGED_FRAMES = 8
 _SHORTEST_FRAMES = 3
 
@@ -99,6 +101,12 @@ def _best_chains(candidates: list[Candidate], under_way: Floats) -> list[list[Ca
     return chains
 
 
+def _is_whole(chain: list[Candidate], under_way: Floats) -> bool:
+    """Tell an operation from bangs that happen to fall in its order, through which no drive runs."""
+    doubt = 1 - float(under_way[frame_at(chain[0].start_s) : frame_at(chain[-1].end_s)].mean())
+    return sum(event.confidence - _FAINTEST for event in chain) > _OPERATION_COST + _DOUBT_COST * doubt
+
+
 def decode(probabilities: Floats) -> list[Decoded]:
     """Find the operations in the network's outputs, given as outputs by frames."""
     events = [found for state in range(1, len(STATES)) for found in _candidates(probabilities[state], state)]
@@ -107,6 +115,8 @@ def decode(probabilities: Floats) -> list[Decoded]:
     impacts = _candidates(1 - probabilities[0], STRAY)
     operations = []
     for chain in _best_chains(events, probabilities[UNDER_WAY]):
+        if not _is_whole(chain, probabilities[UNDER_WAY]):
+            continue
         out_of_turn = [event for event in _beside(chain, events) if event.confidence > _CLEAR]
         operations.append(Decoded(chain, out_of_turn, _beside(chain, impacts)))
     return operations

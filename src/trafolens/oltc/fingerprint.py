@@ -64,6 +64,7 @@ class Reference(Schema):
     kind: str
     reversal: bool
     onsets_s: dict[State, list[float | None]]
+    bandwidth_hz: int
     depth_db: float
     transfers_ms: list[float]
     durations_s: dict[State, float]
@@ -143,7 +144,9 @@ def _usual_sound(signatures: Sequence[Signature], part: State, predictor: Floats
     gains = np.array([[sum(sound.power.sum() for sound in one.sounds.values()) + 1e-30] for one in heard])
     examples = (np.array([one.sounds[part].power for one in heard]) / gains).astype(np.float32)
     noise = (np.array([one.sounds[part].noise for one in heard]) / gains).max(axis=0).astype(np.float32)
-    rows = [[] if predictor is None else novelty.roughness_db(predictor, one.running) for one in heard]
+    rows = [
+        np.zeros(0) if predictor is None else novelty.roughness_db(predictor, one.running) for one in heard
+    ]
     roughness_db = np.array(rows, dtype=np.float32)
     return UsualSound(
         examples_db=[_rounded(decibels(example + 1e-3 * noise)) for example in examples],
@@ -187,6 +190,7 @@ def _reference(kind: str, reversal: bool, signatures: Sequence[Signature]) -> Re
             ]
             for state in states
         },
+        bandwidth_hz=round(min(one.bandwidth_hz for one in signatures)),
         depth_db=depth_db,
         transfers_ms=[time_ms for some in impacts if (time_ms := transfer.transfer_ms(some, depth_db))],
         durations_s={state: _usual_duration_s(signatures, state) for state in states},

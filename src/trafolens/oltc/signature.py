@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from trafolens.oltc import transfer
+from trafolens.oltc import quality, transfer
 from trafolens.oltc.answer import Event
 from trafolens.oltc.decoding import Candidate, Decoded
 from trafolens.oltc.features import BANDS, FRAME_S, Floats, frame_at
@@ -65,6 +65,7 @@ class Signature:
     impacts: list[transfer.Impact]
     headroom_db: float
     recorded_s: tuple[float, float]
+    bandwidth_hz: float
     clipped: bool
     damaged: bool
 
@@ -180,6 +181,7 @@ def measure(decoded: Decoded, window: Window, window_power: Floats) -> Signature
         impacts=impacts,
         headroom_db=headroom_db,
         recorded_s=(window.start_s, window.end_s),
+        bandwidth_hz=quality.bandwidth_hz(power.max(axis=0)),
         clipped=any(low < end_s and high > start_s for low, high in window.clipped_s),
         damaged=any(low < end_s + 1 and high > start_s - 1 for low, high in window.damaged_s),
     )
