@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 
-from tests.oltc.material import operation, site_files, wav, zipped
+from tests.oltc.material import label_text, operation, site_files, wav, zipped
 from tests.support.apps import train
 from trafolens.oltc.features import RATE_HZ
 from trafolens.oltc.labels import read_labels
@@ -56,7 +56,14 @@ def test_one_seed_gives_one_model_and_background_recordings_are_used(client):
     one, two = (registry.manifest("oltc", *job["model"].values()).sha256 for job in jobs)
     assert one == two
 
-    later = train(client, "oltc", "one", zipped(site_files(range(10, 20))), steps=8)
+    sounds, labels = [], []
+    for samples, truth in map(operation, range(10, 20)):
+        shift_s = sum(map(len, sounds)) / RATE_HZ
+        labels += [Label(one.state, one.start_s + shift_s, one.end_s + shift_s) for one in truth.labels]
+        sounds.append(samples)
+    session = {"session.wav": wav(np.concatenate(sounds)), "session.txt": label_text(labels)}
+    later = train(client, "oltc", "one", zipped(session), steps=8)
+    assert later["metrics"]["healthy_references"] == {"any step": 10}
     assert "Event F1 in noise" in later["reason"]
     assert "on 2 cases that neither has seen" in later["reason"]
 

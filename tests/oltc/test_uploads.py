@@ -1,6 +1,7 @@
 """Label files, zips and the authors' MATLAB layout."""
 
 import io
+import zipfile
 
 import h5py
 import numpy as np
@@ -70,6 +71,11 @@ def test_any_text_gives_sound_labels_or_a_message(pieces):
     assert all(0 <= label.start_s < label.end_s < np.inf for label in labels)
 
 
+def test_a_first_label_without_its_start_is_no_heading():
+    with pytest.raises(InputError, match="line 1: Write the start"):
+        read_labels(CLEAN.replace("0.500000", "n/a").encode(), "a.txt")
+
+
 def test_labels_split_into_operations():
     states = [
         "motor_start",
@@ -129,6 +135,22 @@ def test_a_zip_as_people_pack_it(unpack):
 def test_a_mistake_in_the_zip_is_named(unpack, extra, words):
     with pytest.raises(InputError, match=words):
         unpack(zipped(site_files([0]) | extra))
+
+
+@pytest.mark.parametrize("method", [zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA])
+def test_a_mangled_zip_gives_recordings_or_a_message(unpack, method):
+    with zipfile.ZipFile(file := io.BytesIO(), "w", method) as archive:
+        archive.writestr("a.wav", wav(operation()[0][:50]))
+        archive.writestr("a.txt", CLEAN)
+    rng, refused = np.random.default_rng(0), 0
+    for _ in range(300):
+        content = np.frombuffer(file.getvalue(), np.uint8).copy()
+        content[rng.integers(len(content), size=2)] = rng.integers(256)
+        try:
+            assert unpack(content.tobytes())
+        except InputError:
+            refused += 1
+    assert refused > 100
 
 
 def matlab_file(folder, version, rows=None):

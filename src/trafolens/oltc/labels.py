@@ -16,6 +16,7 @@ _SPELLINGS |= {str(number): state for number, state in enumerate(STATES, 1)}
 # Audacity writes the locale's decimal mark; a spreadsheet or an editor may have changed the tabs.
 _NUMBER = r'"?(\d+(?:[.,]\d*)?(?:[eE][+-]?\d+)?|[.,]\d+)"?'
 _LINE = re.compile(rf"{_NUMBER}(?:\s*[;|]\s*|,?\s+|,){_NUMBER}(?:[\s;,|]+(.*))?")
+_HEADING = re.compile(r'(?!.*[\t;,]"?\d+[.,]\d+"?[\t;,])"?[^\W\d].*')
 # Rounded times may overlap by a hair.
 _SLACK_S = 0.02
 
@@ -45,7 +46,7 @@ def read_labels(content: bytes, name: str) -> list[Label]:
     labels: list[Label] = []
     for number, line in enumerate((line.strip(" \t\ufeff\x1a;,") for line in text.splitlines()), 1):
         # A backslash starts the frequency range of the label above. Words before any label are a heading.
-        if not line or line.startswith(("\\", "#")) or (not labels and line.lstrip('"')[:1].isalpha()):
+        if not line or line.startswith(("\\", "#")) or (not labels and _HEADING.fullmatch(line)):
             continue
         try:
             labels.append(_label(line))

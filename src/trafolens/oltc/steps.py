@@ -62,7 +62,8 @@ def full_kind(kind: str, reversal: bool | None) -> str:
 
 def parse_position(text: str, field: str) -> Position:
     """Read a position as the drive's indicator shows it."""
-    text = text.strip().lower()
+    # Historians and spreadsheets write a whole number as 7.0.
+    text = re.sub(r"\.0+$", "", text.strip().lower())
     if not re.fullmatch(POSITION_PATTERN, text):
         raise InputError(f"{text[:20]!r} is no tap position. Write it like 9, -3, 9a, 4L, N or 4R.", field)
     if text == "n":

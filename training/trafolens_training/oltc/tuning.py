@@ -1,7 +1,8 @@
 """Fine-tuning the bundled network on one unit's labelled operations."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -28,10 +29,12 @@ from trafolens_training.oltc.scenes import Clip, Noises, labelled_clip, synthesi
 from trafolens_training.oltc.upload import Source
 from trafolens_training.run import Progress
 
-LEARNING_RATE = 1.5e-3
+_LEARNING_RATE = 1.5e-3
 _MARGIN_S = 2.0
 # Slightly other speeds also put the events on other frame borders.
 _SPEEDS = (1.0, 0.99, 1.01, 0.97, 1.03)
+# Of one recording, in windows of up to a few minutes. Further files are read up to four times this.
+_BACKGROUND_WINDOWS = 12
 _LEAST_F1 = 0.8
 _COMPARED_OPERATIONS = 2
 _NOISY_REPEATS = 20
@@ -65,46 +68,49 @@ def labelled_operations(source: Source) -> list[list[Label]]:
     return group_operations(source.labels or [], limits.OPERATION_SECONDS)
 
 
-def _cut(window: Window, labels: Sequence[Label], start_s: float, end_s: float) -> list[Clip]:
-    start_s = max(start_s, window.start_s)
+def _cut(window: Window, groups: Sequence[Sequence[Label]], number: int) -> list[Clip]:
+    """Cut out an operation with a margin of background, short of its neighbours."""
+    labels = groups[number]
+    earliest_s = groups[number - 1][-1].end_s + 0.2 if number else 0
+    latest_s = groups[number + 1][0].start_s - 0.05 if number + 1 < len(groups) else np.inf
+    start_s = min(max(labels[0].start_s - _MARGIN_S, earliest_s, window.start_s), labels[0].start_s)
+    end_s = max(min(labels[-1].end_s + _MARGIN_S, latest_s), labels[-1].end_s)
     first, end = (round((time_s - window.start_s) * RATE_HZ) for time_s in (start_s, end_s))
-    samples = window.samples[:, first:end]
+    samples = _levelled(window.samples[:, first:end])
     shifted = [Label(label.state, label.start_s - start_s, label.end_s - start_s) for label in labels]
-    return [labelled_clip(samples / (np.abs(samples).max() + 1e-30), shifted, speed) for speed in _SPEEDS]
+    clips = [labelled_clip(samples, shifted, speed) for speed in _SPEEDS] if samples.any() else []
+    if len(labels) < 3 or not clips or not all(clip.states.any() for clip in clips):
+        raise InputError(f"The operation at {labels[0].start_s:.1f} s needs three labelled sounds or more.")
+    return clips
 
 
-def _read_labelled(source: Source) -> list[Labelled]:
-    """Cut out each labelled operation. The rest is not used, since it may hold unlabelled ones."""
+def _levelled(samples: Floats) -> Floats:
+    return np.asarray(samples / (np.abs(samples).max(initial=0) + 1e-30))
+
+
+def _read_labelled(source: Source, pulse: Callable[[], object]) -> list[Labelled]:
+    """Return each labelled operation. The rest is not used, since it may hold unlabelled ones."""
     groups, digest, operations = labelled_operations(source), source.digest(), []
     with source.opened() as file, open_recording(file) as recording:
         for window in windows(recording.blocks(RATE_HZ)):
+            pulse()
             for number, labels in enumerate(groups):
-                if window.own_s[0] <= labels[0].start_s < window.own_s[1]:
-                    earliest_s = groups[number - 1][-1].end_s + 0.2 if number else 0
-                    latest_s = groups[number + 1][0].start_s - 0.05 if number + 1 < len(groups) else np.inf
-                    start_s = min(max(labels[0].start_s - _MARGIN_S, earliest_s), labels[0].start_s)
-                    end_s = max(min(labels[-1].end_s + _MARGIN_S, latest_s), labels[-1].end_s)
-                    operations.append(
-                        Labelled(operation_case(digest, number), _cut(window, labels, start_s, end_s))
-                    )
-        if groups[-1][-1].end_s > window.end_s + 0.1:
-            raise InputError(
-                f"It lasts {window.end_s:.1f} s, but a label ends at {groups[-1][-1].end_s:.1f} s."
-            )
-        for labels, operation in zip(groups, operations, strict=False):
-            if len(labels) < 3 or not all(clip.states.any() for clip in operation.clips):
-                raise InputError(
-                    f"The operation at {labels[0].start_s:.1f} s needs three labelled events or more."
-                )
+                is_own = window.own_s[0] <= labels[0].start_s < window.own_s[1]
+                if is_own and labels[-1].end_s <= window.end_s + 0.1:
+                    operations.append(Labelled(operation_case(digest, number), _cut(window, groups, number)))
+        if len(operations) < len(groups):
+            end_s = groups[-1][-1].end_s
+            raise InputError(f"It lasts {window.end_s:.1f} s, but a label ends at {end_s:.1f} s.")
     return operations
 
 
-def _read_backgrounds(source: Source, model: StateModel) -> list[Floats]:
-    """Return the sound of a recording that holds no operation, by its labels or else by the model."""
+def _read_backgrounds(source: Source, model: StateModel, pulse: Callable[[], object]) -> list[Floats]:
+    """Return the sound of a recording that holds no operation, by its folder or else by the model."""
     powers = []
     with source.opened() as file, open_recording(file) as recording:
-        for window in windows(recording.blocks(RATE_HZ)):
-            power = mel_power(window.samples / (np.abs(window.samples).max(initial=0) + 1e-30))
+        for window in islice(windows(recording.blocks(RATE_HZ)), _BACKGROUND_WINDOWS):
+            pulse()
+            power = mel_power(_levelled(window.samples))
             if source.labels is None and decode(probabilities(model, network_input(power))):
                 return []
             powers += [power] if len(power) > 100 and power.any() else []
@@ -126,9 +132,8 @@ def tune(sources: Sequence[Source], params: OltcParams, active: Bundle | None, p
     if sum(len(labelled_operations(source)) for source in labelled) > limits.TRAINING_OPERATIONS:
         raise LimitError(f"It holds over {limits.TRAINING_OPERATIONS} operations. Send fewer.", "dataset")
     operations = []
-    for number, source in enumerate(labelled):
-        progress(0.05 * number / len(labelled), "reading recordings")
-        operations += _read_labelled(source)
+    for source in labelled:
+        operations += _read_labelled(source, lambda: progress(0.02, "reading recordings"))
     seen = set(active.manifest.case_hashes if active else ())
     training, held_out = _split(operations, seen)
 
@@ -141,23 +146,18 @@ def tune(sources: Sequence[Source], params: OltcParams, active: Bundle | None, p
     # The unit must be known before its unlabelled recordings can be told from background.
     first_steps = params.steps // 4
     fit(
-        network,
-        material,
-        first_steps,
-        LEARNING_RATE,
-        rng,
-        lambda share: progress(0.1 + 0.2 * share, "training"),
+        network, material, first_steps, _LEARNING_RATE, rng, lambda done: progress(0.1 + done / 5, "training")
     )
     own: dict[str, list[Floats]] = {}
     for source in sources:
-        progress(0.3, "reading background")
-        if not source.labels and (powers := _read_backgrounds(source, as_model(network))):
-            own[source.name] = powers
+        if not source.labels and sum(map(len, own.values())) < 4 * _BACKGROUND_WINDOWS:
+            powers = _read_backgrounds(source, as_model(network), lambda: progress(0.3, "reading background"))
+            own |= {source.name: powers} if powers else {}
     site_noises = [power for powers in own.values() for power in powers]
     site_noises *= max(len(noises.backgrounds) // (3 * len(site_noises) + 1), 1)
     material = replace(material, noises=Noises([*noises.backgrounds, *site_noises], noises.bangs))
     steps = params.steps - first_steps
-    fit(network, material, steps, LEARNING_RATE, rng, lambda share: progress(0.3 + 0.55 * share, "training"))
+    fit(network, material, steps, _LEARNING_RATE, rng, lambda share: progress(0.3 + 0.55 * share, "training"))
 
     progress(0.85, "exporting")
     files = network_files(network, draw_batch(material, rng)[0])

@@ -1,5 +1,6 @@
 """A site's upload: recordings, their labels and their tap positions."""
 
+import errno
 import hashlib
 import re
 import shutil
@@ -8,6 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from lzma import LZMAError
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO
 from zipfile import BadZipFile, ZipFile, ZipInfo
@@ -39,7 +41,7 @@ class Source:
     """One recording of an upload, unpacked to `path`.
 
     Attributes:
-        labels: None without a label file; empty for a recording of background alone.
+        labels: None without labels; empty for a recording in a background folder.
         steps: One for each of its operations, if tap positions were given.
     """
 
@@ -157,7 +159,9 @@ def _from_zip(archive: ZipFile, folder: Path) -> list[Source]:
             sources.append(_from_matlab(target, name, target))
         elif path in label_files:
             member = members[label_files[path]]
-            sources.append(Source(name, target, read_labels(_small_file(archive, member), member.filename)))
+            # An empty label file may be a failed export, so it does not prove that there is no operation.
+            labels = read_labels(_small_file(archive, member), member.filename)
+            sources.append(Source(name, target, labels or None))
         else:
             sources.append(Source(name, target, [] if path.parent.name in _BACKGROUND_FOLDERS else None))
     for path in paths:
@@ -174,7 +178,10 @@ def unpack_upload(upload: Path, folder: Path) -> list[Source]:
         try:
             with open_zip(file) as archive:
                 sources = _from_zip(archive, folder)
-        except (BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
+        except (BadZipFile, zlib.error, LZMAError, EOFError, RuntimeError, ValueError, OSError) as error:
+            # A full disk is not the upload's fault.
+            if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
+                raise
             raise InputError(f"The zip file is damaged ({error}). Pack it again.", "dataset") from error
     if not sources:
         raise InputError("The zip holds no recordings. Add WAV, FLAC, Ogg, MP3 or m4a files.", "dataset")
