@@ -85,13 +85,13 @@ def read_pair(configuration: bytes, samples: bytes) -> Record:
         count = record.cfg.sample_rates[-1][1]
     except _PARSE_ERRORS as error:
         raise _damaged("configuration (.cfg)", error) from error
-    if record.ft.upper() == "ASCII":
-        # Blank lines, padding and the old end-of-file mark are common, and the package stumbles on them.
-        samples = b"\n".join(samples.translate(None, b" \t\x1a").removeprefix(b"\xef\xbb\xbf").split())
+    is_text = record.ft.upper() == "ASCII"
+    if is_text:
+        samples = _tidy_lines(samples)
     _check_count(record.cfg, count, samples)
     try:
         with np.errstate(all="ignore"):
-            record.read(text, samples)
+            record.read(text, io.TextIOWrapper(io.BytesIO(samples), "ascii") if is_text else samples)
     except _PARSE_ERRORS as error:
         raise _damaged("data (.dat)", error) from error
     if not (np.isfinite(record.time).all() and (np.diff(record.time) > 0).all()):
@@ -165,12 +165,24 @@ def _configuration_text(configuration: bytes) -> str:
     return "\n".join(lines)
 
 
+def _tidy_lines(samples: bytes) -> bytes:
+    """Drop blank lines, padding and the old end-of-file mark, on which the package stumbles."""
+    tidy = samples.removeprefix(b"\xef\xbb\xbf").translate(bytes.maketrans(b"\r", b"\n"), b" \t\x1a")
+    # Splitting a large file into lines would take many times its size.
+    while b"\n\n" in tidy:
+        tidy = tidy.replace(b"\n\n", b"\n")
+    return tidy.strip()
+
+
 def _check_count(cfg: comtrade.Cfg, count: int, samples: bytes) -> None:
     if cfg.ft.upper() == "ASCII":
         present = samples.count(b"\n") + bool(samples)
         cells = samples.count(b",") + present
-        if present and cells < present * (2 + cfg.analog_count + cfg.status_count):
-            raise _damaged("data (.dat)", "a line has fewer values than the configuration has channels")
+        expected = present * (2 + cfg.analog_count + cfg.status_count)
+        if not expected <= cells <= expected + present:
+            raise _damaged("data (.dat)", "its lines do not have a value for each channel")
+        if cells > 2 * RECORD_VALUES:
+            raise LimitError(f"A record may have {RECORD_VALUES:,} values. Export a shorter part.", "file")
     elif size := _ANALOG_BYTES.get(cfg.ft.upper()):
         present = len(samples) // (8 + size * cfg.analog_count + 2 * math.ceil(cfg.status_count / 16))
     else:
