@@ -7,6 +7,7 @@ from sqlalchemy import delete
 
 from tests.support.apps import running_app
 from tests.support.systems import Deployed
+from trafolens.fleet.database import writing
 from trafolens.fleet.tables import assets, webhooks
 from trafolens.store.tables import audit_log
 
@@ -32,21 +33,25 @@ def services(request, tmp_path_factory):
                 client = clients[database] = running.enter_context(app)
                 client.engine = client.app.app.state.backend.engine
                 client.models = client.app.app.state.context.models
-            with clients[database].engine.begin() as connection:
-                for table in (assets, webhooks, audit_log):
-                    connection.execute(delete(table))
             return clients[database]
 
         yield client_of
 
 
+def emptied_afterwards(client):
+    yield client
+    with writing(client.engine) as connection:
+        for table in (assets, webhooks, audit_log):
+            connection.execute(delete(table))
+
+
 @pytest.fixture
 def fleet(services):
     """An empty fleet on SQLite."""
-    return services("sqlite")
+    yield from emptied_afterwards(services("sqlite"))
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])
 def either(services, request):
     """An empty fleet, on each database in turn."""
-    return services(request.param)
+    yield from emptied_afterwards(services(request.param))

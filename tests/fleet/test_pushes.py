@@ -13,6 +13,15 @@ def stored(client, asset="T1"):
     return {(r["quantity"], r["time"]): r["value"] for r in get(client, "readings", asset=asset)["items"]}
 
 
+def counts(report):
+    return (
+        report["readings_added"],
+        report["duplicates"],
+        report["corrected"],
+        [r["row"] for r in report["rejected"]],
+    )
+
+
 def pi_value(value, **more):
     return {
         "Timestamp": "2024-06-01T12:00:00.0000000Z",
@@ -62,12 +71,7 @@ def pi_value(value, **more):
     ],
 )
 def test_every_shape_gives_the_same_reading(fleet, document, query):
-    assert push(fleet, document, **query) == {
-        "readings_added": 1,
-        "duplicates": 0,
-        "corrected": 0,
-        "rejected": [],
-    }
+    assert counts(push(fleet, document, **query)) == (1, 0, 0, [])
     assert stored(fleet) == {("top_oil_c", NOON): pytest.approx(60)}
 
 
@@ -124,10 +128,23 @@ def test_a_table_gives_readings_in_its_headings_units(fleet):
     assert stored(fleet) == pytest.approx({("load_mva", NOON): 12.5005, ("ambient_c", NOON): 20})
 
 
+def test_the_hour_that_autumn_repeats_needs_its_zone_and_is_never_lost_in_silence(fleet):
+    lines = ["Date,Time,Oil temp,Humidity", "27.10.2024,02:30,50,1", "27.10.2024,02:30,51,1"]
+    report = upload(fleet, "readings", *lines, asset="T2")
+    assert (counts(report), report["ignored_columns"]) == ((1, 0, 0, [2]), ["Humidity"])
+    upload(fleet, "readings", *lines, asset="T1", time_zone="Europe/Berlin")
+    assert stored(fleet) == {
+        ("top_oil_c", "2024-10-27T00:30:00Z"): 50,
+        ("top_oil_c", "2024-10-27T01:30:00Z"): 51,
+    }
+    refused = fleet.post("/v1/fleet/readings?asset=T1&time_zone=Mars", content="\n".join(lines))
+    assert refused.json()["field"] == "time_zone"
+
+
 def test_a_repeat_adds_nothing_and_a_new_value_corrects(either):
     reading = {"asset": "T1", "time": NOON, "load_pu": 0.1 + 0.2, "ambient_c": 20}
     push(either, reading)
-    assert push(either, reading) == {"readings_added": 0, "duplicates": 2, "corrected": 0, "rejected": []}
+    assert counts(push(either, reading)) == (0, 2, 0, [])
     assert push(either, reading | {"ambient_c": 21})["corrected"] == 1
     assert stored(either)["ambient_c", NOON] == 21
     span = {"asset": "T1", "start": NOON, "end": NOON, "quantity": "ambient_c"}

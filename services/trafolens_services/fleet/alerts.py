@@ -43,6 +43,12 @@ def acknowledge_alert(
     return alerts.acknowledge(backend.engine, actor, id, seen.note, now)
 
 
+@router.delete("/alerts/{id}", openapi_extra=needs("admin"))
+def delete_alert(id: RecordId, backend: AppBackend, actor: Actor) -> Deleted:
+    """Delete an alert. If its cause still holds, the next assessment raises it again."""
+    return alerts.delete_alert(backend.engine, actor, id)
+
+
 @router.post("/webhooks", status_code=201, openapi_extra=needs("admin"))
 def add_webhook(
     request: Annotated[webhooks.WebhookRequest, Body(examples=[_WEBHOOK])],

@@ -90,6 +90,12 @@ def reassess_fleet(backend: AppBackend, now: Now, asset: AnyAsset = None) -> ass
     return assessing.reassess(backend.engine, backend.context.models, asset, now, CATCH_UP_S)
 
 
+@router.delete("/assessments", openapi_extra=needs("admin"))
+def delete_past_assessments(asset: AssetQuery, backend: AppBackend, actor: Actor) -> assets.Deleted:
+    """Delete a unit's earlier assessments, with the copies of their input. The current one stays."""
+    return ranking.delete_past_assessments(backend.engine, actor, asset)
+
+
 @router.post("/plan", openapi_extra=needs("read"))
 def plan_fleet(
     limits: Annotated[

@@ -1,12 +1,14 @@
-"""Routes that list, correct and delete samples and readings."""
+"""Routes that list, draw, correct and delete samples and readings."""
 
 from typing import Annotated
 
-from fastapi import Body, Path, Query
+from fastapi import Body, Path, Query, Response
 
-from trafolens.fleet import readings, samples
+from trafolens.dga.plots import Diagram
+from trafolens.fleet import readings, samples, trends
 from trafolens.fleet.assets import Deleted
 from trafolens.fleet.quantities import Quantity
+from trafolens.health.nameplate import Label
 from trafolens.store.statements import Page
 from trafolens_services.fleet.parameters import AssetQuery, Instant, Now
 from trafolens_services.http.routing import Actor, needs, new_router
@@ -75,3 +77,25 @@ def correct_sample(
 def delete_sample(id: SampleId, asset: AssetQuery, backend: AppBackend, actor: Actor, now: Now) -> Deleted:
     """Delete a sample. A later import may bring it back; excluding it lasts."""
     return samples.delete_sample(backend.engine, actor, asset, id, now)
+
+
+@router.get("/trends/gases")
+def get_gas_trends(asset: AssetQuery, backend: AppBackend) -> list[trends.GasTrend]:
+    """Give each compartment's and monitor's gases over time, with the status on each day."""
+    return trends.gas_trends(backend.engine, asset)
+
+
+@router.get("/trends/duval", response_class=Response, responses={200: {"content": {"image/svg+xml": {}}}})
+def draw_duval_history(
+    asset: AssetQuery, backend: AppBackend, diagram: Diagram = "duval_triangle_1", part: Label | None = None
+) -> Response:
+    """Draw the latest samples in a Duval triangle or pentagon."""
+    return Response(trends.duval_picture(backend.engine, asset, diagram, part), media_type="image/svg+xml")
+
+
+@router.get("/trends/temperatures")
+def get_thermal_trend(
+    asset: AssetQuery, backend: AppBackend, days: Annotated[int, Query(ge=1, le=3660)] = 14
+) -> trends.ThermalTrend:
+    """Give the last days of load and temperatures, beside what the unit's thermal model expects."""
+    return trends.thermal_trend(backend.engine, backend.context.models, asset, days)

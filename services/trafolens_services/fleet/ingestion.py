@@ -8,6 +8,7 @@ from trafolens.files.times import DateOrder
 from trafolens.fleet import imports, pushes, readings, register
 from trafolens.fleet.limits import PUSH_BYTES
 from trafolens.fleet.quantities import Quantity
+from trafolens.fleet.reading_tables import read_table_push
 from trafolens.fleet.reports import ImportReport, PushReport, RegisterReport
 from trafolens_services.fleet.parameters import AnyAsset, Now
 from trafolens_services.http.bodies import Upload, file_body
@@ -66,6 +67,13 @@ def push_readings(
     asset: AnyAsset = None,
     quantity: Annotated[Quantity | None, Query(description="For values that do not name theirs.")] = None,
     date_order: DateOrderQuery = None,
+    time_zone: Annotated[
+        str | None,
+        Query(
+            pattern=r"^[A-Za-z][A-Za-z0-9/_+-]{0,63}$",
+            description="Of a table's times without an offset. Default: UTC.",
+        ),
+    ] = None,
 ) -> PushReport:
     """Store a historian's readings: plain JSON, Telegraf's shape, PI Web API's, or a table.
 
@@ -74,5 +82,5 @@ def push_readings(
     if upload.is_json():
         push = pushes.read_json_push(upload.read(PUSH_BYTES), asset, quantity)
     else:
-        push = pushes.read_table_push(upload.read(), asset, date_order)
+        push = read_table_push(upload.read(), asset, date_order, time_zone)
     return readings.store_push(backend.engine, actor, push, now)

@@ -7,7 +7,12 @@ from fastapi import APIRouter
 from trafolens.dga.kind import KIND as DGA
 from trafolens.fleet.assessing import assess_due
 from trafolens.fleet.webhooks import deliver_due
-from trafolens_services.fleet import alerts, health, history, ingestion
+from trafolens.inrush.energisation import simulate
+from trafolens.inrush.requests import Energisation
+from trafolens.oltc.kind import KIND as OLTC
+from trafolens.thermal.kind import KIND as THERMAL
+from trafolens.thermal.warming import warm_up as thermal_warm_up
+from trafolens_services.fleet import alerts, dashboard, events, health, history, ingestion
 from trafolens_services.http.service import Service
 from trafolens_services.http.stateful import Backend, Duty
 
@@ -15,7 +20,7 @@ from trafolens_services.http.stateful import Backend, Duty
 _TURN_S = 3
 
 router = APIRouter()
-for part in (ingestion, health, alerts, history):
+for part in (ingestion, health, alerts, events, history, dashboard):
     router.include_router(part.router)
 
 
@@ -23,12 +28,19 @@ def _assess(backend: Backend, now: datetime) -> None:
     assess_due(backend.engine, backend.context.models, now, _TURN_S)
 
 
+def _warm_up() -> None:
+    thermal_warm_up()
+    simulate(Energisation(transformer="reference", residual_flux_pu=[0, 0, 0], closing_angle_deg=0))
+
+
 SERVICE = Service(
     "fleet",
     "Keep each transformer's history, and rank the fleet.",
     router,
-    kinds=[DGA],
+    kinds=[DGA, OLTC, THERMAL],
+    public_paths=dashboard.PUBLIC_PATHS,
     stateful=True,
+    warm_up=_warm_up,
     duties=[
         Duty("assess", 1.0, _assess),
         Duty("webhooks", 1.0, lambda backend, _: deliver_due(backend.engine)),

@@ -6,19 +6,21 @@ from datetime import datetime
 from typing import Any, Literal
 
 from pydantic import Field
-from sqlalchemy import Connection, Engine, insert, select, update
+from sqlalchemy import Connection, Engine, RowMapping, delete, insert, select, update
 
 from trafolens.errors import NotFoundError
+from trafolens.fleet.assets import Deleted
 from trafolens.fleet.conditions import AlertCause, AlertKind, Severity
 from trafolens.fleet.database import among, writing
 from trafolens.fleet.tables import alerts, deliveries, webhooks
 from trafolens.health.nameplate import Label
 from trafolens.schema import Schema
+from trafolens.store import audit
 from trafolens.store.statements import Page, fetch_page
 
 AlertState = Literal["unacknowledged", "active", "all"]
 
-_LATEST_FIRST = (alerts.c.raised_at.desc(), alerts.c.severity, alerts.c.id)
+_LATEST_FIRST = (alerts.c.raised_at.desc(), alerts.c.severity, alerts.c.asset_id, alerts.c.id)
 
 
 class Alert(Schema):
@@ -94,17 +96,31 @@ def list_alerts(engine: Engine, state: AlertState, asset: str | None, limit: int
     return Page(total=total, items=[*map(alert_from_row, rows)])
 
 
+def _find(connection: Connection, alert: str) -> RowMapping:
+    query = select(alerts).order_by(*_LATEST_FIRST).limit(1)
+    row = (
+        connection.execute(query if alert == "latest" else query.where(alerts.c.id == alert))
+        .mappings()
+        .first()
+    )
+    if row is None:
+        raise NotFoundError("There is no such alert. GET /v1/fleet/alerts lists them.", "id")
+    return row
+
+
+def delete_alert(engine: Engine, actor: str, alert: str) -> Deleted:
+    """Delete an alert. If its cause still holds, the next assessment raises it again."""
+    with writing(engine) as connection:
+        row = _find(connection, alert)
+        connection.execute(delete(alerts).where(alerts.c.id == row["id"]))
+        audit.record(connection, actor, "alert.delete", f"{row['asset_id']}: {row['message']}")
+    return Deleted(deleted=1)
+
+
 def acknowledge(engine: Engine, actor: str, alert: str, note: str | None, now: datetime) -> Alert:
     """Record who saw an alert. The first acknowledgement stands."""
-    query = select(alerts).order_by(*_LATEST_FIRST).limit(1)
     with writing(engine) as connection:
-        row = (
-            connection.execute(query if alert == "latest" else query.where(alerts.c.id == alert))
-            .mappings()
-            .first()
-        )
-        if row is None:
-            raise NotFoundError("There is no such alert. GET /v1/fleet/alerts lists them.", "id")
+        row = _find(connection, alert)
         if row["acknowledged_at"]:
             return alert_from_row(row)
         seen = {"acknowledged_at": now, "acknowledged_by": actor, "note": note}

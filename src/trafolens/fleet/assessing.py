@@ -3,6 +3,7 @@
 import dataclasses
 import hashlib
 import logging
+import math
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -18,10 +19,10 @@ from trafolens.fleet.alerts import follow_causes
 from trafolens.fleet.assets import Change, find_asset, mark_changed
 from trafolens.fleet.conditions import AlertCause, alert_causes
 from trafolens.fleet.database import among, writing
-from trafolens.fleet.gathering import Models, gather_evidence
-from trafolens.fleet.limits import CATCH_UP_S
+from trafolens.fleet.limits import CATCH_UP_S, CATCH_UP_UNITS
+from trafolens.fleet.models import Models
 from trafolens.fleet.ranking import CURRENT, summary_json
-from trafolens.fleet.tables import assessments, assets
+from trafolens.fleet.tables import assessments, assets, readings
 from trafolens.health.evidence import MONITOR, Evidence
 from trafolens.health.index import Health, assess_health
 from trafolens.health.nameplate import Nameplate
@@ -34,7 +35,14 @@ _BATCH_UNITS = 500
 _BATCH_FED_UNITS = 20
 _ROUTINE = timedelta(days=1)
 _AFTER_FAILURE = timedelta(minutes=10)
-_UNIT = assets.c["id", "nameplate", "revision", "pending", "fed_at", "assessed_at"]
+_UNIT = (
+    *assets.c["id", "nameplate", "revision", "pending", "fed_at", "assessed_at"],
+    select(readings.c.at_ms)
+    .where(readings.c.asset_id == assets.c.id)
+    .limit(1)
+    .scalar_subquery()
+    .label("a_reading"),
+)
 
 # A reader that needs what the background thread is working on waits for it, and does not repeat it.
 _one_batch = threading.Lock()
@@ -70,7 +78,7 @@ def catch_up(engine: Engine, models: Models, now: datetime, asset: str | None = 
     chosen = [assets.c.pending >= int(Change.RECORDS), assets.c.due_at <= now]
     if asset is not None:
         chosen = [assets.c.id == asset, (assets.c.pending > 0) | (assets.c.due_at <= now)]
-    _assess_while(engine, models, chosen, now, CATCH_UP_S)
+    _assess_while(engine, models, chosen, now, CATCH_UP_S, most_units=CATCH_UP_UNITS)
 
 
 def reassess(
@@ -104,15 +112,16 @@ def _assess_while(
     now: datetime,
     budget_s: float,
     progress: Progress | None = None,
+    most_units: float = math.inf,
 ) -> None:
     deadline_s, total, done = time.monotonic() + budget_s, _count(engine, chosen), 0
     # Counting first also ends the loop where a busy feed keeps making units due.
-    while done < total and time.monotonic() < deadline_s:
+    while done < total <= most_units and time.monotonic() < deadline_s:
         with _one_batch:
             with engine.connect() as connection:
                 units = connection.execute(select(*_UNIT).where(*chosen).limit(_BATCH_UNITS)).all()
-            fed = [unit for unit in units if unit.fed_at]
-            units = [unit for unit in units if not unit.fed_at] + fed[:_BATCH_FED_UNITS]
+            fed = [unit for unit in units if unit.a_reading]
+            units = [unit for unit in units if not unit.a_reading] + fed[:_BATCH_FED_UNITS]
             if not units:
                 return
             _assess_isolating(engine, models, units, now)
@@ -123,12 +132,18 @@ def _assess_while(
 
 def _assess_isolating(engine: Engine, models: Models, units: Sequence[UnitRow], now: datetime) -> None:
     """Keep one unit's failure from the others. That unit keeps its last assessment, marked as pending."""
+    # It brings in every subject's library, which a command that finds nothing due should not wait for.
+    from trafolens.fleet.gathering import Subject, gather_evidence
+
     try:
-        nameplates = {unit.id: Nameplate.model_validate(unit.nameplate) for unit in units}
-        evidence = gather_evidence(
-            engine, models, nameplates, {unit.id: Change(unit.pending) for unit in units}, now
-        )
-        results = [_assess(unit, nameplates[unit.id], evidence[unit.id], now) for unit in units]
+        subjects = {
+            unit.id: Subject(
+                Nameplate.model_validate(unit.nameplate), Change(unit.pending), bool(unit.a_reading)
+            )
+            for unit in units
+        }
+        evidence = gather_evidence(engine, models, subjects, now)
+        results = [_assess(unit, subjects[unit.id].unit, evidence[unit.id], now) for unit in units]
     except (SQLAlchemyError, UnavailableError):
         raise
     except Exception:

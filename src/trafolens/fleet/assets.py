@@ -27,6 +27,7 @@ ID_PATTERN = r"^[^\x00-\x1f\x7f]*[^\x00-\x20\x7f.][^\x00-\x1f\x7f]*$"
 AssetId = Annotated[str, Field(max_length=ASSET_ID_CHARACTERS, pattern=ID_PATTERN)]
 BAD_ID = f"The equipment number is missing, unprintable or over {ASSET_ID_CHARACTERS} characters long."
 
+_ID = re.compile(ID_PATTERN)
 _READINGS_DELAY = timedelta(minutes=15)
 
 
@@ -41,7 +42,7 @@ class Change(IntEnum):
 
 def is_asset_id(text: object) -> bool:
     """Tell whether a value can be an equipment number."""
-    return isinstance(text, str) and len(text) <= ASSET_ID_CHARACTERS and bool(re.fullmatch(ID_PATTERN, text))
+    return isinstance(text, str) and len(text) <= ASSET_ID_CHARACTERS and bool(_ID.fullmatch(text))
 
 
 def ensure_assets(connection: Connection, ids: Collection[str], simulated: bool = False) -> list[str]:
@@ -54,7 +55,7 @@ def ensure_assets(connection: Connection, ids: Collection[str], simulated: bool 
             "due_at": "1970-01-01 00:00:00.000000", "rank_by_health": -UNKNOWN_SCORE, "rank_by_risk": 0.0,
             "band": band_of(UNKNOWN_SCORE), "criticality": "C2", "data": "none",
         }  # fmt: skip
-        frame = pl.DataFrame({"id": new, "search_text": [_search_text(asset, {}) for asset in new]})
+        frame = pl.DataFrame({"id": new, "search_text": [asset.casefold() for asset in new]})
         append(
             connection, assets, frame.with_columns(**{name: pl.lit(value) for name, value in blank.items()})
         )
@@ -99,6 +100,14 @@ def save_nameplates(
         ]
         connection.execute(update(assets).where(assets.c.id == bindparam("asset")), rows)
         mark_changed(connection, nameplates, Change.RECORDS, now)
+
+
+def fill_nameplates(connection: Connection, offered: Mapping[str, Mapping[str, Any]], now: datetime) -> None:
+    """Set those of these fields that are still empty."""
+    if offered:
+        known = stored_nameplates(connection, offered)
+        filled = {asset: {**fields, **known[asset]} for asset, fields in offered.items()}
+        save_nameplates(connection, {asset: new for asset, new in filled.items() if new != known[asset]}, now)
 
 
 def checked_fields(fields: Mapping[str, Any], now: datetime) -> dict[str, Any]:

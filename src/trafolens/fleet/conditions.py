@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 from typing import Literal, NamedTuple
 
-from trafolens.health.cnaim import BANDS, END_OF_EXPECTED_LIFE_SCORE
+from trafolens.health.cnaim import BANDS, END_OF_EXPECTED_LIFE_SCORE, band_of
 from trafolens.health.evidence import Evidence
 from trafolens.health.index import Health
 from trafolens.health.nameplate import Nameplate
@@ -38,23 +38,20 @@ def alert_causes(
     def add(kind: AlertKind, level: int, score: float, message: str) -> None:
         causes.append(AlertCause(kind, level, "critical" if score >= _CRITICAL_SCORE else "warning", message))
 
-    if health.index >= _CRITICAL_SCORE:
-        add("health", BANDS.index(health.band), health.index, f"Health is {health.band}. {health.drivers[0]}")
-    gas_score = found["gas_diagnosis"].score or 0
+    scores = {name: subsystem.score or 0 for name, subsystem in found.items()}
+    gas_score, tap_score = max(scores["gas_diagnosis"], scores["gas_levels"]), scores["tap_changer_condition"]
     if (status := max((gas.status or 0 for gas in evidence.gases), default=0)) > 1:
-        add("gas_status", status + (gas_score >= _CRITICAL_SCORE), gas_score, found["gas_diagnosis"].summary)
+        add("gas_status", status + _gravity(gas_score), gas_score, found["gas_diagnosis"].summary)
     if rising := {name: gas.gases_ppm[name] for gas in evidence.gases for name in gas.rising}:
         levels = ", ".join(f"{name.upper()} to {ppm:g} ppm" for name, ppm in rising.items())
         add("gas_rising", 1 + ("c2h2" in rising), gas_score, f"Gas is rising fast: {levels}.")
     if evidence.cooling and evidence.cooling.alarm:
         add("cooling", 1, _CRITICAL_SCORE, found["cooling"].summary)
-    if (tap_score := found["tap_changer_condition"].score or 0) >= END_OF_EXPECTED_LIFE_SCORE:
-        add(
-            "tap_changer",
-            1 + (tap_score >= _CRITICAL_SCORE),
-            tap_score,
-            found["tap_changer_condition"].summary,
-        )
+    if tap_score >= END_OF_EXPECTED_LIFE_SCORE:
+        add("tap_changer", 1 + _gravity(tap_score), tap_score, found["tap_changer_condition"].summary)
+    # A band that one of the alerts above explains needs no second one.
+    if _gravity(health.index) > _gravity(max(tap_score, gas_score if status > 1 else 0)):
+        add("health", _gravity(health.index), health.index, f"Health is {health.band}. {health.drivers[0]}")
 
     if sample_due := evidence.next_sample_at:
         # A sample is overdue once its day has passed.
@@ -71,3 +68,8 @@ def alert_causes(
                 f"The historian has sent no good reading since {fed_at:%Y-%m-%d %H:%M} UTC.",
             )
     return causes, [deadline for deadline in deadlines if deadline > now]
+
+
+def _gravity(score: float) -> int:
+    """Return 1 in band HI4, 2 in HI5, and otherwise 0."""
+    return max(BANDS.index(band_of(score)) - 2, 0)

@@ -1,6 +1,7 @@
 """Writing to the fleet's tables one process at a time, and moving rows in bulk."""
 
 import io
+import math
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
@@ -22,14 +23,15 @@ from sqlalchemy import (
     select,
 )
 
-from trafolens.errors import UnavailableError
+from trafolens.errors import InputError, UnavailableError
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 DAY_MS = 86_400_000
 
 _MILLISECOND = timedelta(milliseconds=1)
 _ADVISORY_LOCK = 0x666C656574
-_CHUNK_ROWS = 100_000
+_CHUNK_ROWS = 20_000
+_SQLITE_PARAMETERS = 999
 _POLARS_TYPES: dict[type, Any] = {
     str: pl.String,
     int: pl.Int64,
@@ -52,6 +54,13 @@ def from_ms(time_ms: float) -> datetime:
 def in_utc(time: datetime) -> datetime:
     """Give a time without a zone UTC's."""
     return time if time.tzinfo else time.replace(tzinfo=UTC)
+
+
+def checked_time(time: datetime, now: datetime) -> datetime:
+    """Return in UTC the time of something that has happened."""
+    if not 1900 <= time.year <= now.year + 1 or in_utc(time) > now + timedelta(days=1):
+        raise InputError("That is in the future, or before 1900. Correct it.", "time")
+    return in_utc(time).astimezone(UTC)
 
 
 @contextmanager
@@ -92,13 +101,28 @@ def fetch_frame(connection: Connection, query: Select[*tuple[Any, ...]]) -> pl.D
 def append(connection: Connection, table: Table, frame: pl.DataFrame) -> None:
     """Add rows of text, numbers and booleans by the database's fastest way."""
     frame = frame.select(column for column in frame if column.null_count() < len(column))
-    names = ", ".join(frame.columns)
+    target = f"{table.name} ({', '.join(frame.columns)})"
     for rows in frame.iter_slices(_CHUNK_ROWS):
         if connection.dialect.name == "sqlite":
-            marks = ", ".join("?" * frame.width)
-            connection.exec_driver_sql(f"INSERT INTO {table.name} ({names}) VALUES ({marks})", rows.rows())
+            _insert_many_at_once(connection, target, rows)
         else:
-            _copy(connection, f"COPY {table.name} ({names}) FROM STDIN (FORMAT csv)", rows)
+            _copy(connection, f"COPY {target} FROM STDIN (FORMAT csv)", rows)
+
+
+def _insert_many_at_once(connection: Connection, target: str, rows: pl.DataFrame) -> None:
+    """Bind many rows to one statement, which spares a tuple and a step of SQLite's for each."""
+    # The driver binds NaN as NULL, and far faster than None.
+    rows, width = rows.with_columns(pl.selectors.float().fill_null(math.nan)), rows.width
+    values: list[Any] = [None] * (rows.height * width)
+    for position, column in enumerate(rows):
+        values[position::width] = column.to_list()
+    size, marks = _SQLITE_PARAMETERS // width * width, f"({', '.join('?' * width)})"
+    whole = len(values) // size * size
+    for batches in ([tuple(values[n : n + size]) for n in range(0, whole, size)], [tuple(values[whole:])]):
+        if batches and batches[0]:
+            connection.exec_driver_sql(
+                f"INSERT INTO {target} VALUES {', '.join([marks] * (len(batches[0]) // width))}", batches
+            )
 
 
 def _copy(connection: Connection, statement: str, rows: pl.DataFrame) -> None:

@@ -13,18 +13,18 @@ from sqlalchemy import Connection, Engine, bindparam, select, update
 from trafolens.dga.lab_table import LabTable, read_lab_table
 from trafolens.dga.sample import GASES
 from trafolens.errors import InputError
-from trafolens.files.table import Table
 from trafolens.files.times import DateOrder
 from trafolens.fleet import assets
 from trafolens.fleet.database import DAY_MS, among, append, fetch_frame, to_ms, writing
 from trafolens.fleet.oil_tests import OIL_TESTS, read_oil_tests
-from trafolens.fleet.register import LAB_COLUMNS, ignored_columns, nameplates_in_export
-from trafolens.fleet.reports import ImportReport, row_problems
+from trafolens.fleet.register import LAB_COLUMNS, nameplates_in_export
+from trafolens.fleet.reports import ImportReport, RowProblem, ignored_columns, row_problems
 from trafolens.fleet.tables import SAMPLE_VALUES, samples
 
 FuranUnit = Literal["ppm", "ppb"]
 
 _KEY = ["asset_id", "id"]
+_FLAGS = ["excluded", "degassed"]
 _COLUMNS = {name: list(test.headings) for name, test in OIL_TESTS.items()} | LAB_COLUMNS
 _EARLIEST_MS = -70 * 365 * DAY_MS
 
@@ -36,8 +36,8 @@ class LabExport:
     samples: pl.DataFrame
     asset_ids: list[str]
     nameplates: dict[str, dict[str, Any]]
-    rejected: dict[int, str]
-    warnings: dict[int, str]
+    rejected: list[RowProblem]
+    warnings: list[RowProblem]
     ignored_columns: list[str]
 
 
@@ -48,6 +48,8 @@ def read_export(
     lab = read_lab_table(content, _COLUMNS, ranked=_COLUMNS)
     table = lab.table
     table.require("id", *([] if "time" in table else ["date"]))
+    if not len(table):
+        raise InputError("The table has a header and no rows. Send the whole export.", "file")
     values, warnings = read_oil_tests(table, furan_unit)
     gases_ppm = lab.samples.gases_ppm
     # No oil is free of air and carbon oxides: such a row is how some exports say "not measured".
@@ -60,7 +62,8 @@ def read_export(
 
     times = lab.times(date_order)
     at_ms = times.utc.astype("datetime64[ms]").astype(np.int64)
-    asset_ids = [asset for asset in lab.ids.unique() if assets.is_asset_id(asset)]
+    fit_ids = [asset for asset in lab.ids.unique() if assets.is_asset_id(asset)]
+    has_id = lab.ids.is_in(fit_ids).fill_null(False).to_numpy()
     empty = np.logical_and.reduce(
         [np.isnan(v) for name, v in values.items() if name != "oil_c"], initial=True
     )
@@ -68,7 +71,7 @@ def read_export(
         "The row holds no gas or oil result.": np.broadcast_to(empty, len(lab)),
         "Its date is in the future, or before 1900.": (at_ms > to_ms(now) + DAY_MS) | (at_ms < _EARLIEST_MS),
         "The date is missing.": np.isnat(times.clock),
-        assets.BAD_ID: ~lab.ids.is_in(asset_ids).fill_null(False).to_numpy(),
+        assets.BAD_ID: ~has_id,
     }
     rejected = {row: reason for reason, rows in unusable.items() for row in np.flatnonzero(rows).tolist()}
     rejected = {row: f"{reason} {warnings.get(row, '')}".strip() for row, reason in rejected.items()}
@@ -77,16 +80,13 @@ def read_export(
     usable[list(rejected)] = False
     return LabExport(
         samples=_sample_rows(lab, at_ms, values).filter(usable),
-        asset_ids=asset_ids,
+        # A unit whose rows are all rejected still shows, as unknown. A footer has no date, and makes none.
+        asset_ids=lab.ids.filter(has_id & ~np.isnat(times.clock)).unique().to_list(),
         nameplates=nameplates_in_export(lab, usable, now),
-        rejected=_by_row_number(table, rejected),
-        warnings=_by_row_number(table, {row: reason for row, reason in warnings.items() if usable[row]}),
+        rejected=row_problems(table, rejected),
+        warnings=row_problems(table, {row: reason for row, reason in warnings.items() if usable[row]}),
         ignored_columns=ignored_columns(table),
     )
-
-
-def _by_row_number(table: Table, reasons: dict[int, str]) -> dict[int, str]:
-    return {int(table.row_numbers[row]): reason for row, reason in reasons.items()}
 
 
 def _sample_rows(
@@ -136,40 +136,42 @@ def _identify(
 
 def store_export(engine: Engine, export: LabExport, now: datetime, simulated: bool = False) -> ImportReport:
     """Add the samples that are new, in one transaction."""
-    flags = ["excluded", "degassed"]
     # Of a repeated row, the copy that is flagged counts.
-    rows = export.samples.sort([*_KEY, *flags], nulls_last=True)
+    rows = export.samples.sort([*_KEY, *_FLAGS], nulls_last=True)
     rows = rows.filter(pl.any_horizontal(pl.col(name).ne_missing(pl.col(name).shift()) for name in _KEY))
     with writing(engine) as connection:
         new_assets = assets.ensure_assets(connection, export.asset_ids, simulated)
-        older = set(export.asset_ids).difference(new_assets)
-        query = select(*samples.c[(*_KEY, *flags)]).where(among(connection, samples.c.asset_id, older))
-        stored = fetch_frame(connection, query)
-        new = rows.join(stored, on=_KEY, how="anti", maintain_order="left") if stored.height else rows
+        new = rows
+        if older := set(export.asset_ids).difference(new_assets):
+            new = _take_in_known_assets(connection, rows, older, now)
         append(connection, samples, new)
-        changed = set(new["asset_id"].unique())
-        for flag in flags:
-            changed |= _set_flag(connection, flag, rows.filter(flag), stored)
-        assets.mark_changed(connection, changed & older, assets.Change.RECORDS, now)
-        known = assets.stored_nameplates(connection, export.nameplates)
-        filled = {asset: fields | known[asset] for asset, fields in export.nameplates.items()}
-        assets.save_nameplates(connection, {a: f for a, f in filled.items() if f != known[a]}, now)
+        assets.fill_nameplates(connection, export.nameplates, now)
     return ImportReport(
         samples_added=new.height,
         duplicates=export.samples.height - new.height,
-        rejected=row_problems(export.rejected),
+        rejected=export.rejected,
         excluded=int(export.samples["excluded"].sum()),
-        warnings=row_problems(export.warnings),
+        warnings=export.warnings,
         assets_added=len(new_assets),
         ignored_columns=export.ignored_columns,
     )
 
 
-def _set_flag(connection: Connection, flag: str, flagged: pl.DataFrame, stored: pl.DataFrame) -> set[str]:
-    """Take over a flag that the laboratory set later, unless a person has decided on that sample."""
-    late = flagged.join(stored.filter(pl.col(flag).is_null()), on=_KEY, how="semi")
-    if late.height:
-        same = (samples.c.asset_id == bindparam("asset"), samples.c.id == bindparam("sample"))
-        keys = late.select(asset="asset_id", sample="id").to_dicts()
-        connection.execute(update(samples).where(*same).values({flag: True}), keys)
-    return set(late["asset_id"])
+def _take_in_known_assets(
+    connection: Connection, rows: pl.DataFrame, ids: set[str], now: datetime
+) -> pl.DataFrame:
+    """Return the rows that are not stored yet, and mark the assets that change."""
+    flags = [flag for flag in _FLAGS if rows[flag].any()]
+    query = select(*samples.c[(*_KEY, *flags)]).where(among(connection, samples.c.asset_id, ids))
+    stored = fetch_frame(connection, query)
+    new = rows.join(stored, on=_KEY, how="anti", maintain_order="left")
+    changed = ids.intersection(new["asset_id"].unique())
+    same = (samples.c.asset_id == bindparam("asset"), samples.c.id == bindparam("sample"))
+    for flag in flags:
+        # A flag that the laboratory set later is taken over, unless a person has decided on that sample.
+        late = rows.filter(flag).join(stored.filter(pl.col(flag).is_null()), on=_KEY, how="semi")
+        if keys := late.select(asset="asset_id", sample="id").to_dicts():
+            connection.execute(update(samples).where(*same).values({flag: True}), keys)
+        changed.update(late["asset_id"])
+    assets.mark_changed(connection, changed, assets.Change.RECORDS, now)
+    return new

@@ -13,11 +13,13 @@ from trafolens.fleet.gases import SOURCE, SUPERSEDED_MS
 from trafolens.fleet.tables import readings, samples
 from trafolens.health.evidence import MONITOR, Measured, OilEvidence
 from trafolens.health.nameplate import Nameplate
+from trafolens.thermal.life_case import PaperResult
 
 _OIL = list(OilEvidence.model_fields)
 _USED = [*SOURCE, "at_ms", "fluid", "degassed", *GASES, *_OIL, "furfural_ppm", "dp", "tap_operations"]
-# Rates look back two years.
+# Rates look back two years, where one day a week is enough.
 _MONITOR_MS = 800 * DAY_MS
+_MONITOR_EVERY_DAY = 60
 
 
 def load_samples(connection: Connection, ids: Collection[str]) -> pl.DataFrame:
@@ -35,6 +37,8 @@ def _monitor_days(connection: Connection, ids: Collection[str]) -> list[pl.DataF
     )
     last = newest.where(among(connection, readings.c.asset_id, ids), gas).subquery()
     recent = (readings.c.asset_id == last.c.asset_id) & (readings.c.at_ms > last.c.at_ms - _MONITOR_MS)
+    days_back = (last.c.at_ms - readings.c.at_ms) // DAY_MS
+    recent &= (days_back < _MONITOR_EVERY_DAY) | (days_back % 7 == 0)
     values = fetch_frame(connection, select(readings).join_from(last, readings, recent).where(gas))
     if values.is_empty():
         return []
@@ -78,6 +82,21 @@ def oil_evidence(stored: pl.DataFrame, units: Mapping[str, Nameplate]) -> dict[s
     for asset, rate in rates.group_by("asset_id").agg((pl.col("taps") / pl.col("days")).median()).iter_rows():
         found[asset]["taps_per_day"] = round(rate, 1)
     return found
+
+
+def paper_results(stored: pl.DataFrame, units: Mapping[str, Nameplate]) -> dict[str, list[PaperResult]]:
+    """Return each unit's furan and DP results, oldest first. The furan lines hold for mineral oil only."""
+    results: dict[str, list[PaperResult]] = defaultdict(list)
+    main = stored.filter(compartment="main_tank").with_columns(day=pl.from_epoch("at_ms", "ms").dt.date())
+    tested = main.filter(pl.any_horizontal(pl.col("furfural_ppm", "dp").is_not_null()))
+    for asset, day, fluid, furan_ppm, dp in tested.select(
+        "asset_id", "day", "fluid", "furfural_ppm", "dp"
+    ).iter_rows():
+        if (fluid or units[asset].fluid or "mineral") != "mineral":
+            furan_ppm = None
+        if furan_ppm is not None or dp is not None:
+            results[asset].append(PaperResult(sampled_on=day, furan_ppm=furan_ppm, dp=dp))
+    return results
 
 
 def _worst_latest(stored: pl.DataFrame) -> pl.DataFrame:

@@ -11,5 +11,7 @@ CHART_POINTS = 800
 WEBHOOKS = 20
 WEBHOOK_TIMEOUT_S = 10
 WEBHOOK_ATTEMPTS = 15
-# A reader waits this long for new data to be assessed. The rest follows in the background.
-CATCH_UP_S = 20
+# A reader waits this long for new data to be assessed, and not at all for more units than this.
+# The rest follows in the background.
+CATCH_UP_S = 30
+CATCH_UP_UNITS = 20_000

@@ -1,22 +1,19 @@
-"""Readings as historians send them: plain JSON, Telegraf's metrics, PI Web API's streams, or a table."""
+"""Readings as historians send them: plain JSON, Telegraf's metrics, or PI Web API's streams."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-import numpy as np
 import orjson
 import polars as pl
 
 from trafolens.errors import InputError
-from trafolens.files.table import read_table
-from trafolens.files.times import DateOrder
 from trafolens.fleet.assets import BAD_ID, is_asset_id
 from trafolens.fleet.database import to_ms
-from trafolens.fleet.quantities import Signal, headings, signal_named
+from trafolens.fleet.quantities import signal_named
 
 SCHEMA = {
     "row": pl.Int64,
@@ -26,10 +23,10 @@ SCHEMA = {
     "value": pl.Float64,
 }
 
-_ASSET_KEYS = ("asset", "asset_id", "equipnum", "transformer")
+ASSET_KEYS = ("asset", "asset_id", "equipnum", "transformer")
 _TIME_KEYS = ("time", "timestamp")
 _QUALITY_KEYS = ("quality", "good", "questionable")
-_OTHER_KEYS = frozenset({*_ASSET_KEYS, *_TIME_KEYS, *_QUALITY_KEYS, "quantity", "unit", "datatype"})
+_OTHER_KEYS = frozenset({*ASSET_KEYS, *_TIME_KEYS, *_QUALITY_KEYS, "quantity", "unit", "datatype"})
 # OPC UA says StatusGood and OK (0x0), Ignition says Good, and OPC DA has 192.
 _GOOD = re.compile(r"(.*\b)?(status)?good(?![a-z]).*|ok\b.*|true|192", re.IGNORECASE)
 _NOT_GOOD = re.compile(r"bad|uncertain|not", re.IGNORECASE)
@@ -48,6 +45,7 @@ class Push:
     readings: pl.DataFrame
     rejected: list[tuple[int, str]]
     live: bool
+    ignored_columns: Sequence[str] = ()
 
 
 def read_json_push(content: bytes, asset: str | None, quantity: str | None) -> Push:
@@ -65,7 +63,7 @@ def read_json_push(content: bytes, asset: str | None, quantity: str | None) -> P
             if not isinstance(item, dict):
                 raise InputError("Send each item as an object.")
             _check_quality(labels)
-            name = next((labels[key] for key in _ASSET_KEYS if key in labels), asset)
+            name = next((labels[key] for key in ASSET_KEYS if key in labels), asset)
             name = name.strip() if isinstance(name, str) else str(name) if type(name) is int else ""
             if name not in checked and not is_asset_id(name):
                 raise InputError(f"{BAD_ID} Give it as `asset`, in a tag of that name, or as ?asset=.")
@@ -154,14 +152,15 @@ def _pi_items(node: Any, labels: dict[str, Any], depth: int) -> Iterator[_Item]:
             yield from _pi_items(child, labels, depth + 1)
 
 
-def _is_good(quality: object) -> bool:
+def is_good(quality: object) -> bool:
+    """Tell whether a quality code vouches for its value. One that we do not know does not."""
     text = str(quality)[:200]
     return bool(_GOOD.fullmatch(text)) and not _NOT_GOOD.search(text)
 
 
 def _check_quality(labels: Mapping[str, Any]) -> None:
     for key in ("quality", "good"):
-        if key in labels and not _is_good(labels[key]):
+        if key in labels and not is_good(labels[key]):
             raise InputError(f"Its quality is not good: {key} is {_shown(labels[key])}.")
     if labels.get("questionable") not in (None, False, "false", "False"):
         raise InputError("Its quality is questionable.")
@@ -177,43 +176,3 @@ def _time_ms(time: object) -> int:
                 if 1e11 <= time / per_ms <= 5e12:
                     return round(time / per_ms)
     raise InputError(f"The time {_shown(time)} cannot be read. Send ISO 8601, or the time since 1970.")
-
-
-def read_table_push(content: bytes, asset: str | None, date_order: DateOrder | None) -> Push:
-    """Read a table with a time, perhaps an asset and a quality, and a column for each quantity."""
-    labels = {"asset": _ASSET_KEYS[1:], "time": ["timestamp", "date", "datetime"], "quality": ["good"]}
-    table = read_table(content, {**labels, **headings()})
-    table.require("time", *([] if asset else ["asset"]))
-    signals: dict[str, Signal] = {
-        n: signal_named(table.header(n)) for n in table.positions if n not in labels
-    }
-    if not signals:
-        raise InputError("Add a column of readings, such as load_pu, ambient_c or top_oil_c.", "file")
-    times, ids, quality = table.times("time", date_order), table.text("asset"), table.text("quality")
-    ids = ids.fill_null(asset or "")
-    unusable = {
-        BAD_ID: ~ids.is_in([name for name in ids.unique() if is_asset_id(name)]),
-        "The time is missing.": table.text("time").is_null(),
-        "Its quality is not good.": quality.is_in(
-            [q for q in quality.drop_nulls().unique() if not _is_good(q)]
-        ),
-    }
-    reasons = {row: reason for reason, rows in unusable.items() for row in rows.arg_true()}
-    reasons |= {**times.problems, **table.problems}
-    usable = np.ones(len(table), dtype=np.bool_)
-    usable[list(reasons)] = False
-    rejected = [(int(table.row_numbers[row]), reason) for row, reason in reasons.items()]
-    at_ms = times.utc.astype("datetime64[ms]").astype(np.int64)
-    base = pl.DataFrame({"row": table.row_numbers, "asset_id": ids, "at_ms": at_ms})
-    frames = []
-    for name, signal in signals.items():
-        numbers = table.numbers(name)
-        values = numbers.values * signal.scale + signal.offset
-        frame = base.with_columns(quantity=pl.lit(signal.quantity), value=values)
-        frames.append(frame.filter(usable & ~np.isnan(values)).select(*SCHEMA))
-        rejected += [
-            (int(table.row_numbers[row]), f"{signal.quantity}: {reason}")
-            for row, reason in numbers.problems.items()
-            if usable[row]
-        ]
-    return Push(pl.concat(frames), rejected, live=False)

@@ -40,6 +40,12 @@ _TEMPERATURE_UNITS |= dict.fromkeys(["f", "degf", "fahrenheit"], _FAHRENHEIT)
 _LOADS = {"pu": Signal("load_pu"), "mva": Signal("load_mva"), "kva": Signal("load_mva", 1e-3)}
 _LOADS |= dict.fromkeys(["percent", "pct"], Signal("load_pu", 0.01))
 _TEMPERATURES = {"ambient": "ambient_c", "topoil": "top_oil_c", "hotspot": "hot_spot_c"}
+_OTHER_TEMPERATURES = {
+    "air": "ambient_c",
+    "outside": "ambient_c",
+    "oil": "top_oil_c",
+    "winding": "hot_spot_c",
+}
 
 # By the name without case and punctuation: the stem, and then the unit, which only a load must have.
 _STEMS: dict[str, Mapping[str, Signal]] = {
@@ -47,8 +53,9 @@ _STEMS: dict[str, Mapping[str, Signal]] = {
     **{
         stem + word: {"": Signal(quantity)}
         | {u: Signal(quantity, *to) for u, to in _TEMPERATURE_UNITS.items()}
-        for stem, quantity in _TEMPERATURES.items()
+        for stem, quantity in (_TEMPERATURES | _OTHER_TEMPERATURES).items()
         for word in ("", "temp", "temperature")
+        if word or stem in _TEMPERATURES
     },
     **{name: {"": Signal("tap_position")} for name in ("tapposition", "tappos")},
     **{gas: dict.fromkeys(["", "ppm", "μll", "ull"], Signal(gas)) for gas in GASES},

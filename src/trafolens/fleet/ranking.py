@@ -1,4 +1,4 @@
-"""Reading assessments: the ranked list, the risk matrix, one unit, and the plan's input."""
+"""Stored assessments: the ranked list, the risk matrix, one unit, and the plan's input."""
 
 from collections.abc import Mapping
 from datetime import datetime
@@ -6,9 +6,10 @@ from typing import Any, Literal
 
 import orjson
 from pydantic import Field
-from sqlalchemy import Engine, func, select
+from sqlalchemy import Engine, delete, func, select
 
-from trafolens.fleet.assets import Change, find_asset
+from trafolens.fleet.assets import Change, Deleted, find_asset
+from trafolens.fleet.database import among, writing
 from trafolens.fleet.tables import alerts, assessments, assets
 from trafolens.health.cnaim import Band
 from trafolens.health.consequence import Criticality
@@ -17,6 +18,7 @@ from trafolens.health.index import Health, HealthSummary, assess_health
 from trafolens.health.nameplate import Nameplate
 from trafolens.health.outlook import Outlook
 from trafolens.schema import Schema
+from trafolens.store import audit
 from trafolens.store.statements import Page, fetch_page
 
 Order = Literal["health", "risk"]
@@ -97,12 +99,16 @@ def ranked_page(
     Args:
         filters: `search`, and any of the columns `band`, `criticality` and `data`.
     """
-    query = select(assets).order_by(assets.c[f"rank_by_{order}"], assets.c.id)
+    ranks = (assets.c[f"rank_by_{order}"], assets.c.id)
+    # Skipping to a late page then reads only the index.
+    query = select(assets.c.id).order_by(*ranks)
     for word in (filters.get("search") or "").casefold().split():
         query = query.where(assets.c.search_text.contains(word, autoescape=True))
     query = query.filter_by(**{name: value for name, value in filters.items() if value and name != "search"})
     with engine.connect() as connection:
-        total, rows = fetch_page(connection, query, limit, offset)
+        total, page = fetch_page(connection, query, limit, offset)
+        on_page = among(connection, assets.c.id, [row["id"] for row in page])
+        rows = connection.execute(select(assets).where(on_page).order_by(*ranks)).mappings().all()
     waiting = "" if all(row["summary"] for row in rows) else summary_json(_unassessed(now))
     return {
         "total": total,
@@ -139,6 +145,15 @@ def list_assessments(engine: Engine, asset: str, limit: int, offset: int) -> Pag
     return Page(total=total, items=items)
 
 
+def delete_past_assessments(engine: Engine, actor: str, asset: str) -> Deleted:
+    """Delete a unit's assessments but for the current one."""
+    with writing(engine) as connection:
+        past = assessments.c.at != find_asset(connection, asset).assessed_at
+        count = connection.execute(delete(assessments).where(assessments.c.asset_id == asset, past)).rowcount
+        audit.record(connection, actor, "assessments.delete", f"{count} of {asset}")
+    return Deleted(deleted=count)
+
+
 def overview(engine: Engine) -> FleetOverview:
     """Count the fleet."""
     unit = assets.c
@@ -169,4 +184,7 @@ def outlooks(engine: Engine) -> list[Outlook]:
     """Return what a plan needs of each assessed transformer in service."""
     query = select(assessments.c.outlook).where(CURRENT).order_by(assets.c.id)
     with engine.connect() as connection:
+        # A demo that was left in place must not take a real fleet's budget.
+        if connection.scalar(select(assets.c.id).where(~assets.c.simulated).limit(1)):
+            query = query.where(~assets.c.simulated)
         return [Outlook(**fields) for fields in map(orjson.loads, connection.scalars(query)) if fields]

@@ -46,16 +46,22 @@ def store_push(engine: Engine, actor: str, push: Push, now: datetime) -> PushRep
         limits = "from {:g} to {:g}".format(*PLAUSIBLE[quantity])
         why = "its time is before 1971 or in the future" if plausible else f"{value:g} is not {limits}"
         rejected.append((row, f"{quantity}: {why}."))
-    frame = frame.filter(good).select(*_KEY, "value").unique(_KEY, keep="last").sort(_KEY)
+    frame = frame.filter(good).sort(_KEY, maintain_order=True)
+    is_last = pl.any_horizontal(pl.col(name).ne_missing(pl.col(name).shift(-1)) for name in _KEY)
+    overruled = frame.filter(pl.col("value") != pl.when(is_last).then("value").backward_fill())
+    reason = "a later row has another value for this time, and is stored."
+    rejected += [(row, f"{name}: {reason}") for row, name in overruled.select("row", "quantity").iter_rows()]
+    accepted, frame = frame.height - overruled.height, frame.filter(is_last).select(*_KEY, "value")
     added = corrected = 0
     if frame.height:
         with writing(engine) as connection:
             added, corrected = _write(connection, actor, frame, push.live, now)
     return PushReport(
         readings_added=added,
-        duplicates=int(good.sum()) - added - corrected,
+        duplicates=accepted - added - corrected,
         corrected=corrected,
         rejected=[RowProblem(row=row, reason=reason) for row, reason in sorted(rejected)],
+        ignored_columns=list(push.ignored_columns),
     )
 
 

@@ -18,7 +18,7 @@ from trafolens.errors import InputError
 from trafolens.files.table import Table, normalise_heading, read_table
 from trafolens.fleet import assets
 from trafolens.fleet.database import writing
-from trafolens.fleet.reports import RegisterReport, row_problems
+from trafolens.fleet.reports import RegisterReport, RowProblem, ignored_columns, row_problems
 from trafolens.health.nameplate import Nameplate
 from trafolens.store import audit
 
@@ -31,7 +31,7 @@ _COLUMNS: dict[str, list[str]] = {name: [name] for name in Nameplate.model_field
 _COLUMNS |= {name: [name, *DESCRIPTIVE_COLUMNS[name]] for name in ("site", "fluid", "year_built")}
 _COLUMNS["year_built"] += ["year", "built"]
 _COLUMNS["name"] += ["description"]
-_COLUMNS["id"] = ["id", *(heading for heading in DESCRIPTIVE_COLUMNS["id"] if heading not in ("name", "id"))]
+_COLUMNS["id"] = [heading for heading in DESCRIPTIVE_COLUMNS["id"] if heading != "name"]
 
 _PROPERTIES = Nameplate.model_json_schema()["properties"]
 _YES_NO = dict.fromkeys(["yes", "y", "true", "1", "ja", "x"], True) | dict.fromkeys(
@@ -41,20 +41,16 @@ _YES_NO = dict.fromkeys(["yes", "y", "true", "1", "ja", "x"], True) | dict.fromk
 
 @dataclass(frozen=True)
 class Register:
-    """A file's entries by asset, and its rejected rows by number."""
+    """A file's entries by asset, and its rejected rows."""
 
     entries: dict[str, dict[str, Any]]
     repeats: int
-    rejected: dict[int, str]
+    rejected: list[RowProblem]
     ignored_columns: list[str]
 
 
-def ignored_columns(table: Table) -> list[str]:
-    """Name the columns that were not recognised."""
-    used = set(table.positions.values())
-    return [
-        heading[:200] for position, heading in enumerate(table.headers) if heading and position not in used
-    ]
+def _on_one_line(cell: str) -> str:
+    return " ".join(cell.split())
 
 
 def _column(table: Table, name: str, problems: dict[int, str]) -> list[Any]:
@@ -70,14 +66,15 @@ def _column(table: Table, name: str, problems: dict[int, str]) -> list[Any]:
         return [
             None if v != v else int(v) if whole and v.is_integer() and abs(v) < 1e15 else v for v in values
         ]
-    meaning: Callable[[str], Any] = str
+    meaning: Callable[[str], Any] = _on_one_line
     if name == "fluid":
         meaning = fluid_named
     elif schema["type"] == "boolean":
         meaning = lambda cell: _YES_NO.get(cell.lower(), cell)  # noqa: E731
     elif "enum" in schema:
         choices = {normalise_heading(choice): choice for choice in schema["enum"]}
-        meaning = lambda cell: choices.get(normalise_heading(cell), cell)  # noqa: E731
+        # A plate such as ONAN/ONAF lists its stages, and the last is full cooling.
+        meaning = lambda cell: choices.get(normalise_heading(cell.rpartition("/")[2]), cell)  # noqa: E731
     meanings = {cell: meaning(cell) for cell in table.text(name).drop_nulls().unique()}
     return [meanings.get(cell) for cell in table.text(name)]
 
@@ -99,7 +96,7 @@ def read_register(content: bytes, now: datetime) -> Register:
                 raise InputError("An earlier row describes this asset differently. Keep one of them.")
         except InputError as error:
             problems.setdefault(row, str(error))
-    rejected = {int(table.row_numbers[row]): reason for row, reason in problems.items()}
+    rejected = row_problems(table, problems)
     return Register(entries, len(table) - len(entries) - len(rejected), rejected, ignored_columns(table))
 
 
@@ -126,7 +123,7 @@ def store_register(
         assets_added=len(new),
         assets_changed=count,
         unchanged=len(merged) + register.repeats - len(new) - count,
-        rejected=row_problems(register.rejected),
+        rejected=register.rejected,
         ignored_columns=register.ignored_columns,
     )
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from pydantic import Field
 
+from trafolens.files.table import SHEET, Table
 from trafolens.schema import Schema
 
 
@@ -14,9 +15,24 @@ class RowProblem(Schema):
     reason: str
 
 
-def row_problems(reasons: Mapping[int, str]) -> list[RowProblem]:
-    """List reasons by row number."""
-    return [RowProblem(row=row, reason=reason) for row, reason in sorted(reasons.items())]
+def row_problems(table: Table, reasons: Mapping[int, str]) -> list[RowProblem]:
+    """List reasons that are given by index. Each sheet of a workbook numbers its own rows."""
+    sheets = table.text(SHEET)
+    return [
+        RowProblem(
+            row=table.row_numbers[row],
+            reason=f"Sheet “{sheets[row]}”: {reason}" if SHEET in table else reason,
+        )
+        for row, reason in sorted(reasons.items())
+    ]
+
+
+def ignored_columns(table: Table) -> list[str]:
+    """Name the columns that were not recognised."""
+    used = set(table.positions.values())
+    return [
+        heading[:200] for position, heading in enumerate(table.headers) if heading and position not in used
+    ]
 
 
 class ImportReport(Schema):
@@ -48,3 +64,4 @@ class PushReport(Schema):
     duplicates: int
     corrected: int = Field(description="Values that replaced another of the same quantity and time.")
     rejected: list[RowProblem]
+    ignored_columns: list[str] = Field(description="Of a table.")

@@ -8,9 +8,9 @@ from pydantic import Field
 from sqlalchemy import Connection, Engine, delete, select, update
 
 from trafolens.dga.sample import Compartment, Fluid, Ppm
-from trafolens.errors import InputError, NotFoundError
+from trafolens.errors import NotFoundError
 from trafolens.fleet.assets import Change, Deleted, describe_change, mark_changed
-from trafolens.fleet.database import DAY_MS, from_ms, to_ms, writing
+from trafolens.fleet.database import checked_time, from_ms, to_ms, writing
 from trafolens.fleet.oil_tests import OIL_TESTS
 from trafolens.fleet.tables import samples
 from trafolens.schema import Schema
@@ -96,9 +96,7 @@ def correct_sample(
     """Change a sample. The audit log keeps the old values, and the old row is not imported again."""
     changes = correction.model_dump(exclude_unset=True, exclude={"time"})
     if correction.time:
-        changes["at_ms"] = to_ms(correction.time)
-        if not 1900 <= correction.time.year <= now.year + 1 or changes["at_ms"] > to_ms(now) + DAY_MS:
-            raise InputError("That is in the future, or before 1900. Correct it.", "time")
+        changes["at_ms"] = to_ms(checked_time(correction.time, now))
     with writing(engine) as connection:
         before = _find(connection, asset, sample)
         after = before | changes

@@ -1,6 +1,6 @@
 """The latest of everything measured on a unit. It is stored with each assessment, as its input."""
 
-from datetime import datetime
+from datetime import date, datetime
 from typing import Literal
 
 from pydantic import Field
@@ -66,11 +66,12 @@ class TapSoundEvidence(Schema):
 
 
 class InfraredEvidence(Schema):
-    """The worst of each component's latest survey."""
+    """One component's latest survey."""
 
     at: datetime
     component: str
     priority: Literal[1, 2, 3, 4] | None = Field(description="NETA's; 1 is the most urgent.")
+    provisional: bool = Field(default=False, description="Found automatically, and not confirmed.")
 
 
 class InrushEvidence(Schema):
@@ -86,8 +87,17 @@ class LifeEvidence(Schema):
     at: datetime = Field(description="The time of the latest result or reading that it uses.")
     estimated_at: datetime
     years: tuple[float, float, float] = Field(description="The 5th, 50th and 95th percentiles.")
-    dp: tuple[float, float, float] = Field(description="The degree of polymerisation now, likewise.")
+    dp: list[tuple[float, float, float, float]] = Field(
+        description="Years from now, and those percentiles of the degree of polymerisation."
+    )
+    tested_on: date | None = Field(default=None, description="The day of the latest furan or DP result.")
     assumptions: list[str]
+    warnings: list[str]
+
+    @property
+    def is_confirmed(self) -> bool:
+        """Whether a laboratory's result of the last six years backs it."""
+        return self.tested_on is not None and self.estimated_at.year - self.tested_on.year <= 6
 
 
 class CoolingEvidence(Schema):
@@ -96,6 +106,7 @@ class CoolingEvidence(Schema):
     at: datetime
     alarm: bool
     excess_k: float
+    warnings: list[str] = []
     model: ModelRef | None = None
 
 
@@ -114,7 +125,7 @@ class Evidence(Schema):
     peak_load_pu: float | None = None
     life: LifeEvidence | None = None
     cooling: CoolingEvidence | None = None
-    infrared: InfraredEvidence | None = None
+    infrared: list[InfraredEvidence] = []
     inrush: InrushEvidence | None = None
     problems: list[str] = Field(default=[], description="Why something measured could not be used.")
 

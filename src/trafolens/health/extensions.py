@@ -9,8 +9,9 @@ from datetime import datetime
 
 import numpy as np
 
+from trafolens.dga.zones import MEANINGS
 from trafolens.health.cnaim import NEW_SCORE, WORST_SCORE
-from trafolens.health.evidence import Evidence, GasEvidence, TapGasEvidence
+from trafolens.health.evidence import Evidence, GasEvidence, InfraredEvidence, TapGasEvidence
 from trafolens.health.subsystem import Subsystem
 
 # A refurbishment puts these right.
@@ -30,6 +31,9 @@ _TAP_ZONES = {
 # A few ppm fall in any zone by chance, and arcing alone makes this much.
 _LEAST_TAP_HEATING_GAS_PPM = 100
 
+# Ageing constants are too uncertain to condemn paper that no laboratory has tested lately.
+_MOST_UNTESTED_LIFE_SCORE = 6.0
+
 _Finding = tuple[float, datetime, str]
 
 
@@ -39,8 +43,8 @@ def extensions(evidence: Evidence) -> list[Subsystem]:
         "gas_diagnosis": [_gas(gas) for gas in evidence.gases if gas.status],
         "remaining_life": _life(evidence),
         "cooling": _cooling(evidence),
-        "tap_changer_condition": tap_changer_findings(evidence),
-        "infrared": _infrared(evidence),
+        "tap_changer_condition": _tap_changer(evidence),
+        "infrared": [_infrared(survey) for survey in evidence.infrared],
         "inrush": _inrush(evidence),
     }
     subsystems = []
@@ -59,7 +63,7 @@ def life_score(remaining_years: float) -> float:
     return float(np.interp(remaining_years, (0, 5, 10, 20, 40), (8.5, 7, 5.5, 4, NEW_SCORE)))
 
 
-def tap_changer_findings(evidence: Evidence) -> list[_Finding]:
+def _tap_changer(evidence: Evidence) -> list[_Finding]:
     """Score each compartment's gases and the latest operations' sound."""
     findings = [_tap_gas(gas) for gas in evidence.tap_gases]
     if sound := evidence.tap_sound:
@@ -80,7 +84,7 @@ def _gas(gas: GasEvidence) -> _Finding:
         shares = gas.probabilities or dict.fromkeys(_FAULT_DANGER, 1 / len(_FAULT_DANGER))
         danger = sum(share * _FAULT_DANGER[fault] for fault, share in shares.items())
         score = 5.0 + danger * min(0.15 + 0.85 * math.log10(gas.excess), 1.15)
-        words.append(f"{(gas.worst_gas or '').upper()} is {gas.excess:.1f} times its limit")
+        words.append(f"{(gas.worst_gas or '').upper()} is {gas.excess:.1f} times its upper limit")
     elif not gas.rising:
         words[0] += f", from {', '.join(gas.status_gases).upper()}"
     if gas.rising:
@@ -88,7 +92,10 @@ def _gas(gas: GasEvidence) -> _Finding:
         words.append(f"{', '.join(gas.rising).upper()} rising fast")
     if gas.fault and (gas.excess > 1 or gas.rising):
         others = [fault for fault in gas.plausible or [] if fault != gas.fault]
-        words.append(f"most likely {gas.fault}" + (f", or {' or '.join(others)}" if others else ""))
+        words.append(
+            f"most likely {gas.fault} ({MEANINGS[gas.fault]})"
+            + (f", or {' or '.join(others)}" if others else "")
+        )
     if gas.needs_confirmation:
         words.append("not yet confirmed by a second sample")
     return score, gas.at, "; ".join(words) + "."
@@ -117,7 +124,15 @@ def _life(evidence: Evidence) -> list[_Finding]:
         return []
     low, median, high = ("over 60" if years > 60 else f"{years:.0f}" for years in life.years)
     spread = "" if low == high else f" (90 %: {low} to {high})"
-    return [(life_score(life.years[1]), life.at, f"Paper: {median} years left{spread}.")]
+    score, basis = life_score(life.years[1]), ""
+    if not life.is_confirmed:
+        score = min(score, _MOST_UNTESTED_LIFE_SCORE)
+        basis = (
+            f", projected from a test of {life.tested_on.year}"
+            if life.tested_on
+            else ", from temperatures alone"
+        )
+    return [(score, life.at, f"Paper: {median} years left{spread}{basis}.")]
 
 
 def _cooling(evidence: Evidence) -> list[_Finding]:
@@ -130,13 +145,13 @@ def _cooling(evidence: Evidence) -> list[_Finding]:
     return [(NEW_SCORE, cooling.at, "Cooling: no lasting excess over the thermal model.")]
 
 
-def _infrared(evidence: Evidence) -> list[_Finding]:
-    if not (survey := evidence.infrared):
-        return []
+def _infrared(survey: InfraredEvidence) -> _Finding:
     if survey.priority is None:
-        return [(NEW_SCORE, survey.at, "Infrared: no hot region was graded.")]
+        return NEW_SCORE, survey.at, "Infrared: no component was hot."
     score, action = _INFRARED[survey.priority]
-    return [(score, survey.at, f"Infrared ({survey.component}): NETA priority {survey.priority}, {action}.")]
+    if survey.provisional:
+        score, action = min(score, 5.5), "found automatically and not confirmed"
+    return score, survey.at, f"Infrared ({survey.component}): NETA priority {survey.priority}, {action}."
 
 
 def _inrush(evidence: Evidence) -> list[_Finding]:

@@ -23,6 +23,7 @@ ASSUMED_AGE_YEARS = 40
 _OLDEST_YEARS = 70
 _FRESH_YEARS = 2
 _FADING_YEARS = 10
+_LEAST_DOUBT = 0.5
 _FORECAST_YEARS = (1, 5, 10)
 _REFURBISHMENT_SHARE = 0.25
 _YEAR_S = 365.25 * 86_400
@@ -116,7 +117,7 @@ def assess_health(asset: str, unit: Nameplate, evidence: Evidence, now: datetime
         low=low,
         high=high,
         data=data,
-        drivers=_drivers(subsystems, evidence, shown, index, sampled_at),
+        drivers=_drivers(subsystems, evidence, shown, index, sampled_at, data),
         action=_action(subsystems, evidence, data, shown),
         failure_probability=round(pof, 5),
         risk=round(pof * consequence.total),
@@ -152,7 +153,7 @@ def assess_health(asset: str, unit: Nameplate, evidence: Evidence, now: datetime
         repaired_score=repaired,
         repaired_rate=min(main.rate(repaired), worst.rate(shown)),
         new_rate=main.initial_rate,
-        life_years=evidence.life.years if evidence.life else None,
+        life_years=evidence.life.years if evidence.life and evidence.life.is_confirmed else None,
         pof_k=calibration.pof_k,
         failure_cost=consequence.total,
         refurbishment_cost=unit.refurbishment_cost or _REFURBISHMENT_SHARE * replacement_cost,
@@ -206,28 +207,44 @@ def _range(
         high = max(high, life_score(evidence.life.years[0]))
     missing = (evidence.oil == OilEvidence()) + (evidence.furfural_ppm is None and evidence.life is None)
     overdue_years = min(max(stale_years - 1, 0), 20)
-    low -= 0.25 + (0.2 * overdue_years if math.isfinite(stale_years) else 0)
-    high = max(high, index) + 0.25 + 0.5 * missing + 0.25 * overdue_years
+    low -= _LEAST_DOUBT + (0.2 * overdue_years if math.isfinite(stale_years) else 0)
+    high = max(high, index) + _LEAST_DOUBT + 0.5 * missing + 0.25 * overdue_years
     return round(max(min(low, index), NEW_SCORE), 1), round(min(high, WORST_SCORE), 1)
 
 
 def _notable(subsystems: list[Subsystem], shown: float) -> list[Subsystem]:
-    """Return the subsystems that matter, worst first. One that only repeats the age does not."""
-    age = subsystems[0]
+    """Return the subsystems that matter, the most telling first."""
+    age, *others = subsystems
+    scores = {subsystem.name: subsystem.score or 0 for subsystem in subsystems}
+
+    def weight(subsystem: Subsystem) -> float:
+        score = scores[subsystem.name]
+        # CNAIM's scores include the age, which comes first where they add little to it.
+        if not subsystem.extension and score < min(scores["age"] + 1, 1.25 * scores["age"]):
+            return score if subsystem is age else min(score, scores["age"]) - 0.01
+        # The diagnosis explains the gas levels.
+        if subsystem.name == "gas_diagnosis" and score > 5:
+            return max(score, scores["gas_levels"] + 0.01)
+        return score
+
     notable = [
         subsystem
-        for subsystem in subsystems[1:]
-        if subsystem.score is not None
-        and subsystem.score >= min(max(3, shown - 3), shown - 0.01)
-        and (subsystem.extension or subsystem.score > (age.score or 0) + 0.01)
+        for subsystem in others
+        if scores[subsystem.name] >= min(max(3, shown - 3), shown - 0.01)
+        and scores[subsystem.name] > (NEW_SCORE if subsystem.extension else scores["age"] + 0.01)
     ]
-    if not notable or (age.score or 0) >= min(max(3, shown - 1.5), shown - 0.01):
+    if not notable or scores["age"] >= min(max(3, shown - 1.5), 0.8 * shown):
         notable.append(age)
-    return sorted(notable, key=lambda subsystem: -(subsystem.score or 0))
+    return sorted(notable, key=weight, reverse=True)
 
 
 def _drivers(
-    subsystems: list[Subsystem], evidence: Evidence, shown: float, index: float, sampled_at: datetime | None
+    subsystems: list[Subsystem],
+    evidence: Evidence,
+    shown: float,
+    index: float,
+    sampled_at: datetime | None,
+    data: DataQuality,
 ) -> list[str]:
     drivers = [subsystem.summary for subsystem in _notable(subsystems, shown)[:4]]
     if evidence.only_other_equipment:
@@ -237,19 +254,22 @@ def _drivers(
             "its gases could not be judged" if evidence.gases else "there is no gas result of its main tank"
         )
         drivers.insert(0 if shown < UNKNOWN_SCORE else len(drivers), f"Condition unknown: {cause}.")
-    elif (raised := index - shown) > 0.05:
-        old = f"The last gas result is from {sampled_at:%Y-%m-%d}, which adds {raised:.1f}."
+    elif data == "old":
+        raised = index - shown
+        old = f"The last gas result is from {sampled_at:%Y-%m-%d}" + (
+            f", which adds {raised:.1f}." if raised > 0.05 else "."
+        )
         drivers.insert(0 if raised > 1 else len(drivers), old)
     return drivers
 
 
 _ACTIONS = {
-    "gas_diagnosis": "Confirm with a new sample now, then plan electrical tests.",
-    "gas_levels": "Confirm with a new sample now, then plan electrical tests.",
+    "gas_diagnosis": "Sample again now, then plan electrical tests.",
+    "gas_levels": "Sample again now, then plan electrical tests.",
     "oil": "Test the oil again, then dry or regenerate it.",
     "furans": "Confirm the furans, limit overloads and plan the replacement.",
     "remaining_life": "Confirm with a furan test, limit overloads and plan the replacement.",
-    "cooling": "Check fans, pumps, valves and the sensor; avoid high load until then.",
+    "cooling": "Limit the load; check fans, pumps, valves and the sensor.",
     "tap_changer": "Service the tap changer and its oil.",
     "tap_changer_condition": "Inspect the tap changer's contacts and drive.",
     "infrared": "Inspect and repair the hot component.",
@@ -262,6 +282,8 @@ def _action(subsystems: list[Subsystem], evidence: Evidence, data: DataQuality, 
     if evidence.only_other_equipment:
         return "Assess it by its own maker's method."
     worst = _notable(subsystems, shown)[0]
+    if worst.name.startswith("gas") and cnaim.band_of(shown) == "HI5":
+        return "Sample again and have a specialist review it today."
     if shown >= UNKNOWN_SCORE or (worst.name == "infrared" and shown > 3):
         first = "" if data == "current" or worst.name.startswith("gas") else "Take an oil sample. "
         return first + _ACTIONS.get(worst.name, _ACTIONS["age"])

@@ -4,7 +4,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from trafolens.dga.sample import Fluid
 from trafolens.schema import Name, Schema
+from trafolens.thermal.unit import Cooling, Gradient, OilRise, Paper
 
 # PostgreSQL cannot store NUL, and no control character belongs in a name.
 Label = Annotated[str, Field(max_length=200, pattern=r"^[^\x00-\x1f\x7f]*$")]
@@ -26,7 +28,7 @@ class Nameplate(Schema):
     voltage_kv: float | None = Field(default=None, gt=0, le=1200, description="The highest winding's.")
     secondary_kv: float | None = Field(default=None, gt=0, le=1200)
     rating_mva: float | None = Field(default=None, ge=0.001, le=5000)
-    fluid: Literal["mineral", "natural_ester", "synthetic_ester", "silicone", "other"] | None = None
+    fluid: Fluid | None = None
     has_tap_changer: bool | None = None
     tap_changer_year: Year | None = None
 
@@ -63,11 +65,11 @@ class Nameplate(Schema):
     replacement_cost: Money | None = None
     refurbishment_cost: Money | None = None
 
-    cooling: Label | None = Field(default=None, description="A cooling type of the thermal service.")
-    top_oil_rise_k: float | None = Field(default=None, ge=5, le=100)
-    hot_spot_gradient_k: float | None = Field(default=None, ge=1, le=80)
-    loss_ratio: float | None = Field(default=None, ge=0.5, le=1000)
-    paper: Literal["kraft", "upgraded"] | None = None
+    cooling: Cooling | None = None
+    top_oil_rise_k: OilRise | None = None
+    hot_spot_gradient_k: Gradient | None = None
+    loss_ratio: float | None = Field(default=None, gt=0, le=10_000)
+    paper: Paper | None = None
 
     dga_model: Name | None = Field(default=None, description="A model's name in the registry.")
     oltc_model: Name | None = None
