@@ -81,7 +81,9 @@ def against_the_peer(system):
     (ours_c, ours_h), (peer_c, peer_h) = ours(*year), peer(*year)
     print(f"Hot spots differ by {np.abs(ours_c - peer_c).max():.1g} K, life by {abs(ours_h - peer_h):.1g} h.")
     peer_s = cpu_seconds(lambda: peer(*year), 2)
-    library_s = [cpu_seconds(lambda: ours(*year), 10), cpu_seconds(lambda: ours(*decade))]
+    # Ten different years, since one year run again and again would stay in the processor's cache.
+    years = list(zip(*(np.split(column, 10) for column in decade), strict=True))
+    library_s = [cpu_seconds(lambda: [ours(*one) for one in years]) / 10, cpu_seconds(lambda: ours(*decade))]
     http_s = [server_seconds(system, "simulate", json_body(*span), n) for span, n in ((year, 5), (decade, 2))]
     rows = [
         (name, f"{1e3 * one_s:,.1f}", f"{peer_s / one_s:.0f}", f"{1e3 * ten_s:,.0f}", f"{ten_s / one_s:.1f}")

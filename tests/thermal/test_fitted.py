@@ -101,6 +101,12 @@ def test_the_permissible_load_is_safe_for_the_true_unit(ask):
     assert 95 < hot_spot_c[0] < 120
 
 
+def test_a_sudden_heavy_load_is_never_taken_lighter_than_by_the_heat_run(client, ask):
+    series = {"time": [0, 1800, 3600], "load_pu": [0.5, 1.4, 1.4], "ambient_c": [20] * 3}
+    heat_run = client.post("/v1/thermal/simulate", json={"transformer": UNIT, "series": series}).json()
+    assert (np.array(ask("simulate", series=series)["hot_spot_upper_c"]) > heat_run["hot_spot_c"]).all()
+
+
 def test_a_new_version_is_compared_on_days_that_neither_has_seen(client, job):
     again = train(client, "thermal", "T1", as_csv(SEEN), **PARAMS)
     assert not again["promoted"]

@@ -65,7 +65,7 @@ def test_a_long_gap_between_two_nights_ages_like_the_days_around():
         run = simulate(RATED, read(as_columns(holed)))
         assert run.loss_of_life_h == pytest.approx(whole.loss_of_life_h, rel=0.15)
         assert run.series.quality.observed_share == pytest.approx(2 / 3, abs=0.01)
-        assert any("gaps" in warning for warning in run.warnings())
+        assert any("Gaps" in warning for warning in run.warnings())
     assert run.estimate.hot_spot.upper_c[300] >= whole.estimate.hot_spot.upper_c[250:480].mean()
 
 

@@ -13,6 +13,7 @@ import polars as pl
 from python_calamine import CalamineError
 
 from trafolens.errors import InputError
+from trafolens.files.grids import grids
 from trafolens.files.numbers import DecimalMark, find_decimal_mark, parse_numbers
 from trafolens.infrared.thermogram import Pixels, Thermogram, check_size
 
@@ -36,10 +37,9 @@ def from_rows(rows: Sequence[Sequence[float | None]], unit: TemperatureUnit | No
 def read_matrix(content: bytes, unit: TemperatureUnit | None) -> Thermogram:
     """Find the block of numbers in a CSV or spreadsheet, without titles and row or column numbers."""
     try:
-        readings = (_sheets if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")) else _delimited)(
-            content
-        )
-        tops = [([_cells(row) for row in islice(rows, _TOP_ROWS)], rows, mark) for rows, mark in readings]
+        tops = [
+            ([_cells(row) for row in islice(g.rows, _TOP_ROWS)], g.rows, g.usual_mark) for g in grids(content)
+        ]
         top, rest, mark = max(
             tops, key=lambda reading: sum(map(_count_numbers, reading[0])), default=([], iter(()), None)
         )

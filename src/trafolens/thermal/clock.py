@@ -1,6 +1,8 @@
 """From the clock on the wall to UTC, across daylight-saving changes."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -12,27 +14,47 @@ from trafolens.thermal.iec import Array
 from trafolens.thermal.quality import SeriesIssue, instant, issue_at
 
 _HOUR_S = 3600
+_PIECE_ROWS = 100_000
 # The Sundays on which clocks change in Europe, North America, Australia and New Zealand, as month and first
 # possible day, by the shift that undoes the change.
 _SUNDAYS = {-_HOUR_S: [(3, 25), (3, 8), (10, 1), (9, 24)], _HOUR_S: [(10, 25), (11, 1), (4, 1)]}
 
 
-def read_times(text: pl.Series, field: str, date_order: DateOrder | None) -> Times:
-    """Read a column of times; ten times faster where all are ISO 8601 and few endings differ."""
-    between = "T" if text.head(1).str.contains("T").all() else " "
+def read_times(cells: pl.Series | Sequence[Any], field: str, date_order: DateOrder | None) -> Times:
+    """Read a column of text; ten times faster where it is all ISO 8601."""
+    clock, offset_s = np.empty(len(cells), dtype="datetime64[us]"), np.empty(len(cells))
+    # In pieces that fit the processor's cache, so that ten years cost no more per row than one.
+    for start in range(0, len(cells), _PIECE_ROWS):
+        rows = slice(start, start + _PIECE_ROWS)
+        if (piece := _iso_times(pl.Series(cells[rows], dtype=pl.String))) is None:
+            return parse_times(pl.Series(cells, dtype=pl.String), field, date_order)
+        clock[rows], offset_s[rows] = piece.clock, piece.utc_offset_s
+    return Times(clock, offset_s, {})
+
+
+def _iso_times(text: pl.Series) -> Times | None:
+    between = "T" if "T" in (text[0] or "") else " "
     whole_seconds = text.str.head(19).str.to_datetime(f"%Y-%m-%d{between}%H:%M:%S", strict=False, cache=False)
-    if text.is_empty() or whole_seconds.has_nulls():
-        return parse_times(text, field, date_order)
+    if whole_seconds.has_nulls():
+        return None
     # What follows the seconds, a fraction and an offset, is read once for each distinct ending.
     endings = text.str.slice(19)
     distinct = endings.unique()
-    read = parse_times("1970-01-01T00:00:00" + distinct, field)
+    few = distinct.str.len_bytes().sum() < 100
+    read = _remembered_endings(tuple(distinct)) if few else _endings(distinct)
     if read.problems:
-        return parse_times(text, field, date_order)
+        return None
     which = endings.cast(pl.Enum(distinct)).to_physical().to_numpy()
-    return Times(
-        whole_seconds.to_numpy() + (read.clock - np.datetime64(0, "us"))[which], read.utc_offset_s[which], {}
-    )
+    fraction = read.clock - np.datetime64(0, "us")
+    return Times(whole_seconds.to_numpy() + fraction[which], read.utc_offset_s[which], {})
+
+
+def _endings(endings: Iterable[str]) -> Times:
+    return parse_times("1970-01-01T00:00:00" + pl.Series(endings, dtype=pl.String), "time")
+
+
+# A historian sends the same one or two endings for ever, and reading them is half of a small request's cost.
+_remembered_endings = lru_cache(maxsize=64)(_endings)
 
 
 def utc_seconds(

@@ -13,6 +13,8 @@ from trafolens.thermal.series import Series, clean_series
 
 # Assumed: the share of a rise beyond any seen by which the physics may be off.
 _EXTRAPOLATION_SHARE = 0.2
+# So far past the highest rise or load seen, the fit is trusted no more than the heat run.
+_FAR_BEYOND_K, _FAR_BEYOND_SHARE = 15.0, 0.25
 
 
 @dataclass(frozen=True)
@@ -84,17 +86,17 @@ class FittedUnit:
         return from_measured_oil(estimate, fitted.run(series, unit, oil_c, stepping, start), oil_c)
 
     def extrapolation_margins_k(self, series: Series, physics: Temperatures) -> tuple[Array, Array]:
-        """Widen the interval below and above, where the unit runs hotter over ambient than it ever did."""
+        """Widen the interval below and above, where load or rise is higher than any that the fit has seen."""
         fitted = self.fit.physics
         target_c: Array = getattr(physics, fitted.target)
         beyond_k = (target_c - fitted.ambient_c(series) - self.fit.highest_rise_k).clip(0)
         margin_k = _EXTRAPOLATION_SHARE * beyond_k
-        if not beyond_k.any():
+        # A heavy load counts at once: a slow fit would hide its first hours.
+        overload = np.abs(series.need("load_pu")) / max(self.fit.highest_load_pu, 0.01) - 1
+        weight = np.maximum(beyond_k / _FAR_BEYOND_K, overload / _FAR_BEYOND_SHARE).clip(0, 1)
+        if not weight.any():
             return margin_k, margin_k
         # Light loads say little about heavy ones, so the interval comes to hold the heat run's view too.
-        other_view_k = (
-            getattr(fitted.run(series, fitted.nameplate), fitted.target) - fitted.offset_k - target_c
-        )
-        return margin_k + np.clip(-other_view_k, 0, beyond_k), margin_k + np.clip(
-            other_view_k, 0, 2 * beyond_k
-        )
+        other_view_c = getattr(fitted.run(series, fitted.nameplate), fitted.target)
+        difference_k = weight * (other_view_c - target_c)
+        return np.maximum(margin_k, -difference_k), np.maximum(margin_k, difference_k)

@@ -109,7 +109,7 @@ def _json_times(cells: list[str | float | None], date_order: DateOrder | None) -
         scale = 1e3 if (epoch.abs() >= 1e11).any() else 1e6
         clock = (epoch * scale).round().cast(pl.Int64).cast(pl.Datetime("us")).to_numpy()
         return Times(clock, np.zeros(len(cells)), {})
-    times = read_times(pl.Series(cells, dtype=pl.String), "series.time", date_order)
+    times = read_times(cells, "series.time", date_order)
     for row, problem in times.problems.items():
         raise InputError(problem, f"series.time.{row}")
     return times

@@ -59,18 +59,18 @@ class Simulation:
     def warnings(self) -> list[str]:
         """Say what a reader must know before trusting the figures."""
         found = [NAMEPLATE_WARNING] if self.source.highest_load_pu is None else []
-        if self.series.unseen.any():
+        if unseen := np.count_nonzero(self.series.unseen):
             found.append(
-                f"{1 - self.series.quality.observed_share:.2%} of the time lies in gaps, or readings are "
-                "frozen, so the loss of life is an estimate. loss_of_life_high_h takes those hours as the "
-                "hottest. See quality.issues."
+                f"Gaps or frozen values touch {unseen:,} of {len(self.series):,} readings, so the loss of "
+                "life is an estimate; its high figure takes those hours as the hottest."
             )
         elif any(issue.kind in ("no_time", "conflict") for issue in self.series.quality.issues):
-            found.append("Rows were left out or merged, so ageing may be too low. See quality.issues.")
-        if self.estimate.unfamiliar is not None and (share := (self.estimate.unfamiliar > 0.5).mean()):
+            found.append("Rows were left out or merged, so ageing may be too low.")
+        unfamiliar = self.estimate.unfamiliar
+        if unfamiliar is not None and (outside := np.count_nonzero(unfamiliar > 0.5)):
             found.append(
-                f"{share:.1%} of the readings lie outside the range that the model was fitted on. "
-                "There it falls back toward the physics, with a wider interval."
+                f"{outside:,} of {len(self.series):,} readings lie outside the range that the model was "
+                "fitted on. There it falls back toward the physics, with a wider interval."
             )
         if (peak_c := self.best_hot_spot_c.max()) > self.estimate.hot_spot.mean_c.max() + _NOTABLE_K:
             found.append(
