@@ -124,7 +124,7 @@ def requests():
         return answers_json(PREDICTOR, samples, PREDICTOR.diagnose(samples))
 
     def columns(body):
-        results = diagnose_columns(PREDICTOR, parse_json(GasColumns, body))
+        results = diagnose_columns(PREDICTOR, parse_json(GasColumns, body).samples())
         return orjson.dumps(results, option=orjson.OPT_SERIALIZE_NUMPY)
 
     frame = simulated(30_000, seed=1)[list(FAULT_GASES)]

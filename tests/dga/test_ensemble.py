@@ -61,6 +61,7 @@ def test_a_case_on_an_edge_shows_its_doubt(predictor):
     assert set(edge["plausible"]) >= {"T2", "T3"}
     assert edge["uncertainty"]["disagreement"] > clear["uncertainty"]["disagreement"]
     assert "measurement error could change" in edge["summary"]
+    assert "Paper may be involved, by Duval triangle 5 and Duval pentagon 2." in edge["summary"]
     assert (clear["standards_agree"], edge["standards_agree"]) == (True, False)
     assert full(predictor, (41, 4, 3, 1, 0))["uncertainty"]["measurement"]["status_range"] == [1, 2]
 
@@ -71,6 +72,10 @@ def test_an_impossible_mix_is_flagged_and_counted(predictor):
     assert answer["unlike_training"]
     assert "do not rely" in answer["summary"]
     assert (predictor.samples_seen, predictor.samples_unlike_training) == (before[0] + 1, before[1] + 1)
+
+
+def test_stray_gassing_is_mentioned_though_the_model_has_no_such_class(predictor):
+    assert "stray gassing" in full(predictor, (150, 20, 90, 2, 0))["summary"]
 
 
 def test_raised_carbon_oxides_alone_make_the_fault_weak_evidence(predictor):

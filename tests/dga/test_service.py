@@ -92,6 +92,15 @@ def test_ids_and_dates_come_back(client):
     assert bad["error"].startswith("date: ")
 
 
+def test_long_columns_with_gaps_match_single_answers(client):
+    columns = {gas: [ppm] * 3000 for gas, ppm in SAMPLE.items()} | {"c2h6": [None, 95] * 1500}
+    found = post(client, "diagnose/columns", json=columns)["probabilities"]["T3"]
+    alone = [
+        post(client, "diagnose", json=SAMPLE | {"c2h6": ppm})["probabilities"]["T3"] for ppm in (None, 95)
+    ]
+    assert found == pytest.approx(alone * 1500, abs=2e-4)
+
+
 def test_columns_of_unequal_length_are_refused_by_name(client):
     assert refusal(client, "diagnose/columns", json={"h2": [1, 2], "ch4": [1]})[:2] == (422, "ch4")
 
@@ -163,7 +172,7 @@ def test_a_plot_has_the_units_history_and_keeps_its_name_as_text(client):
 def test_the_commands_give_what_the_routes_give(client, tmp_path):
     here = ("--data-dir", tmp_path)
     assert cli_json("dga", "diagnose", HISTORY_FILE, *here) == post(client, "diagnose/batch", content=HISTORY)
-    assert "T3 over 95 %" in cli("dga", "history", HISTORY_FILE, *here).stdout
+    assert "T3 over 90 %" in cli("dga", "history", HISTORY_FILE, *here).stdout
     cli("dga", "diagnose", HISTORY_FILE, "-o", tmp_path / "out.csv", *here)
     assert (tmp_path / "out.csv").read_bytes() == client.post(
         "/v1/dga/diagnose/batch?format=csv", content=HISTORY

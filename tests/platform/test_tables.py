@@ -157,6 +157,20 @@ def test_text_merged_down_a_column_holds_for_each_row():
     assert read_table(content, COLUMNS).text("unit").to_list() == ["T7", "T7", None]
 
 
+def test_an_opendocument_sheet_is_read():
+    rows = "".join(
+        f'<table:table-row><table:table-cell office:value-type="{kind}" office:value="1.5">'
+        f"<text:p>{text}</text:p></table:table-cell></table:table-row>"
+        for kind, text in (("string", "H2"), ("float", "1,5"))
+    ).replace('"string" office:value="1.5"', '"string"')
+    file = io.BytesIO()
+    with ZipFile(file, "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        archive.writestr("content.xml", f'<table:table table:name="A">{rows}</table:table>')
+    assert read_table(file.getvalue(), COLUMNS).numbers("h2").values.tolist() == [1.5]
+
+
 def test_a_formulas_error_is_no_empty_cell():
     content = book_of(
         {"A": [["h2"]]}, lambda book: book.worksheets()[0].write_formula("A2", "=1/0", None, "#DIV/0!")

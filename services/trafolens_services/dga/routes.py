@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
+import numpy as np
 from fastapi import Body, Depends, Query, Response
 from starlette.concurrency import run_in_threadpool
 
@@ -40,8 +41,8 @@ FormatQuery = Annotated[Literal["json", "csv", "xlsx"], Query(alias="format")]
 DateOrder = Literal["day_first", "month_first"]
 DateOrderQuery = Annotated[DateOrder | None, Query(description="For a file whose dates do not show it.")]
 
-# About two milliseconds of work, which a hop to a thread would make a tenth dearer.
-_INLINE_ROWS = 2_500
+# Each is about a millisecond of work, which a hop to a thread would make much dearer.
+_INLINE_ROWS, _INLINE_GAPS = 2_500, 50
 _FILE = {"schema": {"type": "string", "format": "binary"}}
 _XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 _OR_TABLE: dict[int | str, Any] = {200: {"content": {"text/csv": _FILE, _XLSX: _FILE}}}
@@ -92,10 +93,15 @@ async def diagnose_gas_columns(
 ) -> Response:
     """Diagnose a historian's columns of readings, at the least cost a row."""
 
-    def answer() -> Response:
-        return json_response(diagnose_columns(predictor, columns))
+    def answer(samples: Samples) -> Response:
+        return json_response(diagnose_columns(predictor, samples))
 
-    return answer() if columns.is_quick(_INLINE_ROWS) else await run_in_threadpool(answer)
+    if columns.longest > _INLINE_ROWS:
+        return await run_in_threadpool(lambda: answer(columns.samples()))
+    samples = columns.samples()
+    if np.count_nonzero(np.isnan(samples.gases_ppm[:, :5])) > _INLINE_GAPS:
+        return await run_in_threadpool(answer, samples)
+    return answer(samples)
 
 
 @router.post("/history", response_model=HistoryReport, responses=_OR_TABLE, openapi_extra=_HISTORY_BODY)

@@ -49,11 +49,9 @@ class GasColumns(Schema):
     compartment: Compartment = "main_tank"
     fluid: Fluid = "mineral"
 
-    def is_quick(self, most_rows: int) -> bool:
-        """Tell whether the work is that of few complete rows. One with a gas missing costs 50 times more."""
-        columns = [getattr(self, gas) or [] for gas in GASES]
-        count = max(map(len, columns))
-        return count <= most_rows // 50 or (count <= most_rows and all(_complete(own) for own in columns[:5]))
+    @property
+    def longest(self) -> int:
+        return max(len(getattr(self, gas) or ()) for gas in GASES)
 
     def samples(self) -> Samples:
         """Return the rows."""
@@ -69,10 +67,6 @@ class GasColumns(Schema):
         return Samples.from_columns(count, vars(self))
 
 
-def _complete(column: list[float | None]) -> bool:
-    return bool(column) and None not in column
-
-
 class ResultColumns(Schema):
     """A value in each list for each row. With under three fault gases, only a status of 2 or 3 is given."""
 
@@ -84,9 +78,8 @@ class ResultColumns(Schema):
     model: ModelRef
 
 
-def diagnose_columns(predictor: DgaPredictor, columns: GasColumns) -> dict[str, Any]:
+def diagnose_columns(predictor: DgaPredictor, samples: Samples) -> dict[str, Any]:
     """Return `ResultColumns`, with arrays for the probabilities."""
-    samples = columns.samples()
     diagnoses = predictor.diagnose(samples, with_methods=False)
     probabilities = rounded(np.ascontiguousarray(diagnoses.probabilities.T))
     probabilities[:, ~diagnoses.modelled] = np.nan

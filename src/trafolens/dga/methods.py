@@ -27,7 +27,12 @@ Method = Literal[
     "key_gas",
 ]
 METHODS: tuple[Method, ...] = get_args(Method)
-TITLES = {method: method.replace("_", " ").capitalize() for method in METHODS} | {"iec_60599": "IEC 60599"}
+TITLES = {method: method.replace("_", " ").capitalize() for method in METHODS} | {
+    "iec_60599": "IEC 60599",
+    "co2_co": "CO2/CO",
+    "c2h2_h2": "C2H2/H2",
+    "key_gas": "the key gas",
+}
 MAIN_METHODS, FURTHER_METHODS = METHODS[:5], METHODS[5:]
 CHARTS: dict[Method, zones.Chart] = {
     "duval_triangle_1": zones.TRIANGLE_1,

@@ -23,6 +23,7 @@ def describe(answer: Answer) -> str:
     parts = [
         describe_status(answer["status"], _level_causes(answer)),
         describe_fault(answer),
+        *(_findings(answer["methods"]) if answer["fault"] else []),
         answer["reason"],
     ]
     return " ".join(filter(None, parts))
@@ -47,8 +48,8 @@ def figure(value: float) -> str:
 
 
 def percent(probability: float) -> str:
-    """Write a probability. The labels behind it are too noisy to tell 96 % from 100 %."""
-    return "over 95 %" if probability > 0.95 else f"{100 * probability:.0f} %"
+    """Write a probability. The labels behind it are too noisy to tell 93 % from 99 %."""
+    return "over 90 %" if probability > 0.905 else f"{100 * probability:.0f} %"
 
 
 def describe_fault(answer: Answer, lead: str = "The likeliest fault is") -> str:
@@ -60,6 +61,10 @@ def describe_fault(answer: Answer, lead: str = "The likeliest fault is") -> str:
     if others := answer["plausible"][1:]:
         sentence += f", but {listed(others)} {'is' if len(others) == 1 else 'are'} also plausible"
     sentences = [f"{sentence}.", _standards(answer["methods"], fault)]
+    if answer["methods"]["duval_pentagon_1"] == "S":
+        sentences.append(
+            "The pentagon's zone S may mean stray gassing of the oil, which the model cannot name."
+        )
     if answer["unlike_training"]:
         sentences.append("These gases are unlike the model's training cases, so do not rely on that figure.")
     measurement = (answer.get("uncertainty") or {}).get("measurement")
@@ -73,6 +78,15 @@ def _level_causes(answer: Answer) -> list[str]:
     if "gases" not in answer:
         return [f"{formulas(gases)} {'is over its limit' if len(gases) == 1 else 'are over their limits'}"]
     return [level_cause(gas, answer["gases"][gas], answer["status"]) for gas in gases]
+
+
+def _findings(verdicts: Answer) -> list[str]:
+    """Word what only the further methods can see."""
+    paper = [TITLES[method] for method, code in verdicts.items() if code in ("C", "paper")]
+    findings = [f"Paper may be involved, by {listed(paper)}."] if paper else []
+    if verdicts.get("c2h2_h2") == "OLTC":
+        findings.append("C2H2/H2 is over 3, so the gas may come from the tap changer.")
+    return findings
 
 
 def _standards(verdicts: Answer, fault: str) -> str:

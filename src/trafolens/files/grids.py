@@ -8,7 +8,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from bs4.dammit import UnicodeDammit
-from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import (
+    CalamineWorkbook,
+    CellError,
+    MergedCellsNotSupported,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
 from trafolens import limits
 from trafolens.errors import LimitError
@@ -58,24 +64,25 @@ def _sheets(content: bytes) -> Iterator[Grid]:
     for info in workbook.sheets_metadata:
         if info.typ != SheetTypeEnum.WorkSheet or info.visible != SheetVisibleEnum.Visible:
             continue
-        # Only an OpenDocument file starts with this member, and its merged cells cannot be asked for.
-        has_merges = content[30:38] != b"mimetype"
-        sheet = workbook.get_sheet_by_name(info.name, load_merged_cells=has_merges)
+        try:
+            sheet = workbook.get_sheet_by_name(info.name, load_merged_cells=True)
+            merges = sheet.merged_cell_ranges
+        except MergedCellsNotSupported:
+            sheet, merges = workbook.get_sheet_by_name(info.name, load_merged_cells=False), []
         cells += (sheet.total_height + 1) * (sheet.total_width + 1)
         _check_cells(cells)
-        rows: list[list[Any]] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
-        budget = limits.TABLE_ROWS
-        for (top, left), (bottom, right) in sheet.merged_cell_ranges if has_merges else ():
-            # A text merged down a column, such as a unit's id, holds for each of those rows.
-            if (
-                left == right
-                and top < len(rows)
-                and left < len(rows[top])
-                and isinstance(rows[top][left], str)
-            ):
-                for row in rows[top + 1 : min(bottom, top + budget) + 1]:
-                    row[left], budget = rows[top][left], budget - 1
+        rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+        _fill_down(rows, merges)
         yield Grid(([_cell_text(cell) for cell in row] for row in rows), ".", info.name)
+
+
+def _fill_down(rows: list[list[Any]], merges: list[tuple[tuple[int, int], tuple[int, int]]]) -> None:
+    """Repeat a text that is merged down a column, such as a unit's id, in each of those rows."""
+    budget = limits.TABLE_ROWS
+    for (top, left), (bottom, right) in merges:
+        if left == right and top < len(rows) and left < len(rows[top]) and isinstance(rows[top][left], str):
+            for row in rows[top + 1 : min(bottom, top + budget) + 1]:
+                row[left], budget = rows[top][left], budget - 1
 
 
 def _check_extent(content: bytes) -> None:
