@@ -15,6 +15,7 @@ from pathlib import Path
 
 import numpy as np
 import orjson
+import polars as pl
 import psutil
 from fastapi.testclient import TestClient
 from sqlalchemy import delete
@@ -123,7 +124,7 @@ def measure(bench, units):
     again_s = bench.seconds(lambda: bench.call("POST", "imports", content=export_file))
     bench.call("POST", "register", content=register_file)
     assess_s = bench.seconds(
-        lambda: assessing.reassess(bench.engine, bench.models, None, NOW, math.inf), repeats=2
+        lambda: assessing.reassess(bench.engine, bench.models, None, NOW, math.inf), repeats=1
     )
     if bench.server:
         # Autovacuum would do this within a minute.
@@ -153,16 +154,43 @@ def measure(bench, units):
     ]
 
 
+def measure_fed_unit(bench):
+    """Time a unit with a year of load, ambient and top oil every 15 minutes."""
+    time_s = int(NOW.timestamp()) - 900 * np.arange(35_040, 0, -1)
+    wave = np.sin(time_s * 2 * np.pi / 86_400)
+    columns = {
+        "time": time_s,
+        "load_pu": 0.6 + 0.2 * wave,
+        "ambient_c": 12 + 4 * wave,
+        "top_oil_c": 42 + 9 * wave,
+    }
+    year = pl.DataFrame(columns).write_csv(float_precision=2)
+    backfill_s = bench.seconds(lambda: bench.call("POST", "readings?asset=A", content=year), bench.empty)
+    heat_run = {"cooling": "ONAF", "top_oil_rise_k": 50, "hot_spot_gradient_k": 24, "loss_ratio": 6}
+    bench.call("PATCH", "assets/A", json=heat_run)
+    whole_s = bench.seconds(lambda: bench.call("POST", "assessments?asset=A"))
+    clock_s = iter(range(int(NOW.timestamp()), 2**40))
+
+    def push():
+        bench.call("POST", "readings", json={"asset": "A", "time": next(clock_s), "load_pu": 0.6})
+
+    fresh_s = bench.seconds(lambda: bench.call("GET", "assets/A"), push)
+    return [f"{1e3 * seconds:.0f}" for seconds in (backfill_s, whole_s, fresh_s)]
+
+
 def databases():
-    rows = []
+    rows, fed = [], []
     for database in ("SQLite", "PostgreSQL"):
         with bench_on(database) as bench:
             rows += [[database, f"{units:,}", *measure(bench, units)] for units in SIZES]
+            fed.append([database, *measure_fed_unit(bench)])
     headers = ["Database", "Units", "Bulk insert [s]", "Import [s]", "Ratio", "Import again [s]"]
     headers += ["Assess [ms/unit]", "First page [ms]", "Last page [ms]", "Push of 1,000 [ms]"]
     print_table(
         headers, rows, f"{SAMPLES_EACH} samples a unit; imports, pages of 100 and pushes go through HTTP"
     )
+    headers = ["Database", "Import [ms]", "Assess in full [ms]", "Assess after a fresh reading [ms]"]
+    print_table(headers, fed, "One unit with a year of three readings every 15 minutes")
 
 
 def simulated_outlooks(units, seed):

@@ -10,10 +10,11 @@ import polars as pl
 from numpy.typing import NDArray
 from sqlalchemy import Connection, Engine, bindparam, select, update
 
-from trafolens.dga.lab_table import LabTable, read_lab_table
+from trafolens.dga.lab_table import LabTable, date_text, read_lab_table
 from trafolens.dga.sample import GASES
 from trafolens.errors import InputError
-from trafolens.files.times import DateOrder
+from trafolens.files.table import Table
+from trafolens.files.times import DateOrder, parse_times
 from trafolens.fleet import assets
 from trafolens.fleet.database import DAY_MS, among, append, fetch_frame, to_ms, writing
 from trafolens.fleet.oil_tests import OIL_TESTS, read_oil_tests
@@ -60,8 +61,7 @@ def read_export(
     if not values:
         raise InputError("No column holds gases or oil tests. A register goes to /v1/fleet/register.", "file")
 
-    times = lab.times(date_order)
-    at_ms = times.utc.astype("datetime64[ms]").astype(np.int64)
+    at_ms, has_date, date_problems = _dates(table, date_order)
     fit_ids = [asset for asset in lab.ids.unique() if assets.is_asset_id(asset)]
     has_id = lab.ids.is_in(fit_ids).fill_null(False).to_numpy()
     empty = np.logical_and.reduce(
@@ -70,22 +70,39 @@ def read_export(
     unusable = {
         "The row holds no gas or oil result.": np.broadcast_to(empty, len(lab)),
         "Its date is in the future, or before 1900.": (at_ms > to_ms(now) + DAY_MS) | (at_ms < _EARLIEST_MS),
-        "The date is missing.": np.isnat(times.clock),
+        "The date is missing.": ~has_date,
         assets.BAD_ID: ~has_id,
     }
     rejected = {row: reason for reason, rows in unusable.items() for row in np.flatnonzero(rows).tolist()}
     rejected = {row: f"{reason} {warnings.get(row, '')}".strip() for row, reason in rejected.items()}
-    rejected |= {**times.problems, **lab.errors}
+    rejected |= {**date_problems, **lab.errors}
     usable = np.ones(len(lab), dtype=np.bool_)
     usable[list(rejected)] = False
     return LabExport(
         samples=_sample_rows(lab, at_ms, values).filter(usable),
         # A unit whose rows are all rejected still shows, as unknown. A footer has no date, and makes none.
-        asset_ids=lab.ids.filter(has_id & ~np.isnat(times.clock)).unique().to_list(),
+        asset_ids=lab.ids.filter(has_id & has_date).unique().to_list(),
         nameplates=nameplates_in_export(lab, usable, now),
         rejected=row_problems(table, rejected),
         warnings=row_problems(table, {row: reason for row, reason in warnings.items() if usable[row]}),
         ignored_columns=ignored_columns(table),
+    )
+
+
+def _dates(
+    table: Table, order: DateOrder | None
+) -> tuple[NDArray[np.int64], NDArray[np.bool_], dict[int, str]]:
+    """Return each row's time, whether it has one, and why not. Dates repeat, so each is read once."""
+    text = date_text(table)
+    distinct = text.unique(maintain_order=True)
+    times = parse_times(distinct, "date", order)
+    place = text.replace_strict(distinct, range(len(distinct)), return_dtype=pl.Int64).to_numpy()
+    unreadable = np.flatnonzero(np.isin(place, list(times.problems))).tolist()
+    at_ms = times.utc.astype("datetime64[ms]").astype(np.int64)
+    return (
+        at_ms[place],
+        ~np.isnat(times.clock)[place],
+        {row: times.problems[place[row]] for row in unreadable},
     )
 
 
