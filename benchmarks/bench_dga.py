@@ -23,7 +23,7 @@ from benchmarks.measuring import cpu_seconds, print_table
 from tests.support.places import PUBLIC_DATA, TRAFOLENS
 from trafolens.dga.answers import answers_json
 from trafolens.dga.batch import results_json
-from trafolens.dga.columns import GasColumns, diagnose_columns
+from trafolens.dga.columns import GasColumns, columns_json
 from trafolens.dga.details import single_answer
 from trafolens.dga.frames import results_frame
 from trafolens.dga.history import assess_history
@@ -124,8 +124,7 @@ def requests():
         return answers_json(PREDICTOR, samples, PREDICTOR.diagnose(samples))
 
     def columns(body):
-        results = diagnose_columns(PREDICTOR, parse_json(GasColumns, body).samples())
-        return orjson.dumps(results, option=orjson.OPT_SERIALIZE_NUMPY)
+        return columns_json(PREDICTOR, parse_json(GasColumns, body).samples())
 
     frame = simulated(30_000, seed=1)[list(FAULT_GASES)]
     plain = frame.to_dict("records")

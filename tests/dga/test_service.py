@@ -101,6 +101,21 @@ def test_long_columns_with_gaps_match_single_answers(client):
     assert found == pytest.approx(alone * 1500, abs=2e-4)
 
 
+@pytest.mark.parametrize("compartment", ["main_tank", "tap_changer"])
+def test_columns_are_the_same_by_every_path(client, compartment):
+    columns = {"h2": [120, 5, 900], "ch4": [340, None, 40], "c2h4": [720, None, 2], "c2h2": [9, None, 0]}
+    columns["compartment"] = compartment
+    fast = post(client, "diagnose/columns", json=columns)
+    assert post(client, "diagnose/columns?ordinary=route", json=columns) == fast
+    assert [share is None for share in fast["probabilities"]["T3"]] == [
+        compartment != "main_tank",
+        True,
+        compartment != "main_tank",
+    ]
+    bare = post(client, "diagnose/columns", json=columns | {"only_probabilities": True})
+    assert bare == {key: fast[key] for key in ("probabilities", "reason", "model")}
+
+
 def test_columns_of_unequal_length_are_refused_by_name(client):
     assert refusal(client, "diagnose/columns", json={"h2": [1, 2], "ch4": [1]})[:2] == (422, "ch4")
 

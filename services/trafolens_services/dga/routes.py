@@ -5,12 +5,11 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import numpy as np
 from fastapi import Body, Depends, Query, Response
-from starlette.concurrency import run_in_threadpool
 
 from trafolens import limits
 from trafolens.dga.answers import answers_json, is_error
 from trafolens.dga.batch import BatchResults, Detail, results_json
-from trafolens.dga.columns import GasColumns, ResultColumns, diagnose_columns
+from trafolens.dga.columns import GasColumns, ResultColumns, columns_json
 from trafolens.dga.details import single_answer
 from trafolens.dga.diagnosis import Diagnosis, FullDiagnosis
 from trafolens.dga.kind import KIND
@@ -88,20 +87,12 @@ def diagnose_batch(
 @router.post(
     "/diagnose/columns", response_model=ResultColumns, openapi_extra=body_limit(limits.BULK_JSON_BYTES)
 )
-async def diagnose_gas_columns(
+def diagnose_gas_columns(
     columns: Annotated[GasColumns, Body(examples=[examples.COLUMNS])], predictor: Predictor
 ) -> Response:
     """Diagnose a historian's columns of readings, at the least cost a row."""
-
-    def answer(samples: Samples) -> Response:
-        return json_response(diagnose_columns(predictor, samples))
-
-    if columns.longest > _INLINE_ROWS:
-        return await run_in_threadpool(lambda: answer(columns.samples()))
-    samples = columns.samples()
-    if np.count_nonzero(np.isnan(samples.gases_ppm[:, :5])) > _INLINE_GAPS:
-        return await run_in_threadpool(answer, samples)
-    return answer(samples)
+    answer = columns_json(predictor, columns.samples(), columns.only_probabilities)
+    return Response(answer, media_type="application/json")
 
 
 @router.post("/history", response_model=HistoryReport, responses=_OR_TABLE, openapi_extra=_HISTORY_BODY)
@@ -150,10 +141,23 @@ def _answer_together(predictor: DgaPredictor, records: Sequence[Sample]) -> list
     return [None if is_error(answer) else answer for answer in results]
 
 
+def _answer_columns(predictor: DgaPredictor, bodies: Sequence[GasColumns]) -> list[bytes | None]:
+    def answer(columns: GasColumns) -> bytes | None:
+        samples = columns.samples()
+        if len(samples) > _INLINE_ROWS or np.count_nonzero(np.isnan(samples.gases_ppm[:, :5])) > _INLINE_GAPS:
+            return None
+        return columns_json(predictor, samples, columns.only_probabilities)
+
+    return [*map(answer, bodies)]
+
+
 SERVICE = Service(
     "dga",
     "Diagnose dissolved gases.",
     router,
     kinds=[KIND],
-    fast_routes=[FastRoute("/v1/dga/diagnose", KIND, Sample, _answer_together)],
+    fast_routes=[
+        FastRoute("/v1/dga/diagnose", KIND, Sample, _answer_together),
+        FastRoute("/v1/dga/diagnose/columns", KIND, GasColumns, _answer_columns),
+    ],
 )

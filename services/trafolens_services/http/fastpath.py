@@ -1,7 +1,7 @@
 """The fast path: small requests that arrive in one turn of the event loop share one call of the predictor.
 
 It stands in for an ordinary route, which keeps the OpenAPI schema and answers whatever is unusual: other
-query parameters, a packed or slow body, a model that is not loaded yet, and every error.
+query parameters, a packed or large body, a model that is not loaded yet, and every error.
 """
 
 import asyncio
@@ -17,12 +17,13 @@ from trafolens.registry.folder import DEFAULT
 from trafolens.registry.live import LiveModels
 from trafolens.schema import SchemaT, parse_json
 
+_MOST_BYTES = 65_536
 _JSON = (b"content-type", b"application/json")
 
 
 @dataclass(frozen=True)
 class FastRoute(Generic[PredictorT, SchemaT]):
-    """A POST route that any role may call, and whose work takes microseconds.
+    """A POST route that any role may call, and whose work takes a millisecond at most.
 
     Attributes:
         answer: Gives the JSON for each valid body, or None where the ordinary route should answer.
@@ -48,14 +49,14 @@ class FastPath:
         """Answer and return None, or return the `receive` with which the ordinary route should."""
         query = scope["query_string"].decode("latin-1")
         predictor = self._models.loaded(query[6:] if query.startswith("model=") else "" if query else DEFAULT)
-        if (
-            predictor is None
-            or b"content-encoding" in headers
-            or len(headers.get(b"content-length", b"")) > 4
-        ):
+        size_bytes = int(headers.get(b"content-length", 0))
+        if predictor is None or b"content-encoding" in headers or not 0 < size_bytes <= _MOST_BYTES:
             return receive
         message = await receive()
-        if message.get("more_body", True):
+        while message.get("more_body"):
+            rest = await receive()
+            message = {**rest, "body": message["body"] + rest.get("body", b"")}
+        if message["type"] != "http.request":
             return _replay(message, receive)
         try:
             item = parse_json(self._route.schema, message["body"])

@@ -12,7 +12,7 @@ from trafolens.dga.sample import FAULTS, Samples
 from trafolens.dga.summary import TRACES_PPM, summarise_fault, summarise_status
 
 _STEPS = 10_000
-_DECIMALS = np.array([b"%.4f" % (step / _STEPS) for step in range(_STEPS + 1)])
+DECIMALS = np.array([b"%.4f" % (step / _STEPS) for step in range(_STEPS + 1)])
 _PROBABILITIES = b'"probabilities":{' + b",".join(b'"%s":%%b' % fault.encode() for fault in FAULTS) + b"}"
 _ANSWER = b"{%b,%b," + _PROBABILITIES + b',"model":%b}'
 _UNMODELLED = b'{%b,%b,"probabilities":null,"model":%b}'
@@ -21,10 +21,11 @@ _ERROR = b'{"error":'
 
 def rounded(probabilities: NDArray[np.floating[Any]]) -> NDArray[np.float64]:
     """Round to the four decimals that every output shows."""
-    return _steps(probabilities) / _STEPS
+    return decimal_steps(probabilities) / _STEPS
 
 
-def _steps(probabilities: NDArray[np.floating[Any]]) -> NDArray[np.intp]:
+def decimal_steps(probabilities: NDArray[np.floating[Any]]) -> NDArray[np.intp]:
+    """Return each probability's position in `DECIMALS`."""
     return (probabilities * _STEPS + 0.5).astype(np.intp)
 
 
@@ -81,7 +82,7 @@ def answers_json(predictor: DgaPredictor, samples: Samples, diagnoses: Diagnoses
     for (enough, status), key, decimals in zip(
         map(_status_json, status_keys(samples, diagnoses).tolist()),
         fault_keys(predictor, diagnoses).tolist(),
-        _DECIMALS.take(_steps(diagnoses.probabilities)).tolist(),
+        DECIMALS.take(decimal_steps(diagnoses.probabilities)).tolist(),
         strict=True,
     ):
         if key[0]:

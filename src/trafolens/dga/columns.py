@@ -1,14 +1,17 @@
 """Columns of gases in, columns of results out: the cheapest way to diagnose a historian's series."""
 
+from collections.abc import Iterable
 from typing import Annotated, Any
 
 import numpy as np
+import orjson
+from numpy.typing import NDArray
 from pydantic import Field
 
-from trafolens.dga.answers import rounded
+from trafolens.dga.answers import DECIMALS, decimal_steps
 from trafolens.dga.diagnosis import Status
 from trafolens.dga.limits import BATCH_SAMPLES
-from trafolens.dga.predictor import DgaPredictor
+from trafolens.dga.predictor import DgaPredictor, chunks, coverage
 from trafolens.dga.sample import (
     ENOUGH_GASES,
     FAULTS,
@@ -28,9 +31,22 @@ from trafolens.schema import ModelRef, Schema
 
 Column = Annotated[list[Ppm | None], Field(max_length=BATCH_SAMPLES)]
 
-_STATUSES = np.array([None, 1, 2, 3], dtype=object)
-_FAULTS = np.array([*FAULTS, None], dtype=object)
-_FLAGS = np.array([None, False, True], dtype=object)
+
+def _cells(texts: Iterable[bytes]) -> NDArray[np.bytes_]:
+    """Pad JSON values and their commas to one width, so that a list of them is a single look-up."""
+    cells = [text + b"," for text in texts]
+    width = max(map(len, cells))
+    return np.array([cell.rjust(width) for cell in cells])
+
+
+_STATUSES = _cells(map(orjson.dumps, [None, 1, 2, 3]))
+_FAULTS = _cells(map(orjson.dumps, [*FAULTS, None]))
+_FLAGS = _cells(map(orjson.dumps, [None, False, True]))
+_PROBABILITIES = _cells([*DECIMALS, b"null"])
+
+
+def _json_list(cells: NDArray[np.bytes_], positions: NDArray[Any]) -> orjson.Fragment:
+    return orjson.Fragment(b"[%b]" % cells.take(positions).tobytes()[:-1])
 
 
 class GasColumns(Schema):
@@ -48,10 +64,9 @@ class GasColumns(Schema):
     age_years: AgeYears | None = None
     compartment: Compartment = "main_tank"
     fluid: Fluid = "mineral"
-
-    @property
-    def longest(self) -> int:
-        return max(len(getattr(self, gas) or ()) for gas in GASES)
+    only_probabilities: bool = Field(
+        default=False, description="Leave out `status`, `fault` and `unlike_training`."
+    )
 
     def samples(self) -> Samples:
         """Return the rows."""
@@ -70,27 +85,34 @@ class GasColumns(Schema):
 class ResultColumns(Schema):
     """A value in each list for each row. With under three fault gases, only a status of 2 or 3 is given."""
 
-    status: list[Status | None] = Field(description="From the row's own levels.")
-    fault: list[Fault | None] = Field(description="Null at status 1.")
+    status: list[Status | None] | None = Field(default=None, description="From the row's own levels.")
+    fault: list[Fault | None] | None = Field(default=None, description="Null at status 1.")
     probabilities: dict[Fault, list[float | None]] = Field(description="Given that there is a fault.")
-    unlike_training: list[bool | None]
+    unlike_training: list[bool | None] | None = None
     reason: str | None = Field(description="Why no row has a result.")
     model: ModelRef
 
 
-def diagnose_columns(predictor: DgaPredictor, samples: Samples) -> dict[str, Any]:
-    """Return `ResultColumns`, with arrays for the probabilities."""
-    diagnoses = predictor.diagnose(samples, with_methods=False)
-    probabilities = rounded(np.ascontiguousarray(diagnoses.probabilities.T))
-    probabilities[:, ~diagnoses.modelled] = np.nan
-    status = diagnoses.status * (ENOUGH_GASES.take(diagnoses.measured) | (diagnoses.status > 1))
-    return {
-        "status": _STATUSES.take(status).tolist(),
-        "fault": _FAULTS.take(diagnoses.fault).tolist(),
-        "probabilities": dict(zip(FAULTS, probabilities, strict=True)),
-        "unlike_training": _FLAGS.take(
-            diagnoses.modelled.astype(np.intp) + diagnoses.unlike_training
-        ).tolist(),
-        "reason": OUT_OF_SCOPE.get(Scope(samples.scope[0])) if len(samples) else None,
-        "model": vars(predictor.model),
+def columns_json(predictor: DgaPredictor, samples: Samples, only_probabilities: bool = False) -> bytes:
+    """Return `ResultColumns`."""
+    answer: dict[str, object] = {}
+    if only_probabilities:
+        modelled = coverage(samples)[1]
+        parts = [
+            predictor.ensemble.probabilities(samples.gases_ppm[rows, :5]) for rows in chunks(len(samples))
+        ]
+        probabilities = np.concatenate(parts)
+    else:
+        diagnoses = predictor.diagnose(samples, with_methods=False)
+        modelled, probabilities = diagnoses.modelled, diagnoses.probabilities
+        status = diagnoses.status * (ENOUGH_GASES.take(diagnoses.measured) | (diagnoses.status > 1))
+        answer["status"] = _json_list(_STATUSES, status)
+        answer["fault"] = _json_list(_FAULTS, diagnoses.fault)
+        answer["unlike_training"] = _json_list(_FLAGS, modelled.astype(np.intp) + diagnoses.unlike_training)
+    steps = decimal_steps(np.ascontiguousarray(probabilities.T))
+    steps[:, ~modelled] = -1
+    answer["probabilities"] = {
+        fault: _json_list(_PROBABILITIES, own) for fault, own in zip(FAULTS, steps, strict=True)
     }
+    answer["reason"] = OUT_OF_SCOPE.get(Scope(samples.scope[0])) if len(samples) else None
+    return orjson.dumps(answer | {"model": vars(predictor.model)})

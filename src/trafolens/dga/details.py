@@ -163,7 +163,7 @@ def _uncertainties(
     again = samples[np.arange(count).repeat(DRAWS)]
     again.gases_ppm[:, :7] = remeasured(samples.gases_ppm[:, :7]).reshape(-1, 7)
     statuses = np.sort(level_status(again).max(axis=1).reshape(count, DRAWS))[:, _LOW_AND_HIGH]
-    probabilities = predictor.ensemble(again.gases_ppm[:, :5])[0].reshape(count, DRAWS, -1)
+    probabilities = predictor.ensemble.probabilities(again.gases_ppm[:, :5]).reshape(count, DRAWS, -1)
     best = blend.argmax(axis=1)
     same = (probabilities.argmax(axis=2) == best[:, None]).mean(axis=1)
     ranges = np.sort(probabilities[np.arange(count), :, best])[:, _LOW_AND_HIGH]

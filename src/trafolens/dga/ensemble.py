@@ -51,17 +51,24 @@ class Ensemble:
             dtype=np.float32,
         )
 
-    def __call__(self, fault_gases_ppm: NDArray[np.float64]) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
-        """Return the probabilities of `FAULTS`, and whether each sample is unlike the training cases."""
+    def probabilities(self, fault_gases_ppm: NDArray[np.float64]) -> NDArray[np.float32]:
+        """Return the probabilities of `FAULTS`."""
         logs = features(fault_gases_ppm)
-        novelty = self._bayes.novelty(logs)
         probabilities = self._network(logs)[0]
-        if np.isnan(np.add.reduce(novelty)):
-            probabilities[np.isnan(novelty)] = 1 / len(FAULTS)
+        if np.isnan(np.add.reduce(logs, axis=None)):
+            probabilities[np.isnan(logs).any(axis=1)] = 1 / len(FAULTS)
             for rows, measured in _partial_groups(logs):
                 probabilities[rows] = self._averaged(self._network, logs[rows], measured)[0]
+        return probabilities
+
+    def unlike_training(self, fault_gases_ppm: NDArray[np.float64]) -> NDArray[np.bool_]:
+        """Return whether each sample is unlike the training cases."""
+        logs = features(fault_gases_ppm)
+        novelty = self._bayes.novelty(logs)
+        if np.isnan(np.add.reduce(novelty)):
+            for rows, measured in _partial_groups(logs):
                 novelty[rows] = self._bayes.novelty(logs[rows], measured)
-        return probabilities, novelty > self._most_novelty
+        return novelty > self._most_novelty
 
     def ranked_sets(self, probabilities: NDArray[np.float32], patterns: NDArray[np.int8]) -> NDArray[np.intp]:
         """Return each 90 % set as positions in `FAULTS`, likeliest first, filled up with -1.

@@ -50,6 +50,12 @@ def chunks(count: int, size: int = _CHUNK_ROWS) -> Iterator[slice]:
     return (slice(start, start + size) for start in range(0, max(count, 1), size))
 
 
+def coverage(samples: Samples) -> tuple[NDArray[np.int8], NDArray[np.bool_]]:
+    """Return the fault gases that each sample has, in `GAS_BITS`, and whether the model holds for it."""
+    measured = (samples.gases_ppm[:, :5] >= 0).dot(GAS_BITS)
+    return measured, ENOUGH_GASES.take(measured) & (samples.scope == _MAIN_TANK)
+
+
 class DgaPredictor:
     """Diagnoses samples with one model version.
 
@@ -98,10 +104,9 @@ class DgaPredictor:
         status = np.maximum.reduce(gas_status, axis=1)
         gases_ppm = samples.gases_ppm[:, :7]
         fault_gases_ppm = gases_ppm[:, :5]
-        measured = (fault_gases_ppm >= 0).dot(GAS_BITS)
-        modelled = ENOUGH_GASES.take(measured) & (samples.scope == _MAIN_TANK)
-        probabilities, unlike_training = self.ensemble(fault_gases_ppm)
-        unlike_training &= modelled
+        measured, modelled = coverage(samples)
+        probabilities = self.ensemble.probabilities(fault_gases_ppm)
+        unlike_training = self.ensemble.unlike_training(fault_gases_ppm) & modelled
         if counted:
             self.samples_seen += int(np.count_nonzero(modelled))
             self.samples_unlike_training += int(np.count_nonzero(unlike_training))
