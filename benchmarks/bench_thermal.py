@@ -4,16 +4,11 @@ import numpy as np
 import orjson
 import pandas as pd
 import psutil
-from transformer_thermal_model.aging import days_aged
-from transformer_thermal_model.cooler import CoolerType
-from transformer_thermal_model.model import Model
-from transformer_thermal_model.schemas import InputProfile, UserTransformerSpecifications
-from transformer_thermal_model.schemas.thermal_model.initial_state import InitialLoad
-from transformer_thermal_model.transformer import PaperInsulationType, PowerTransformer
 
 from benchmarks.measuring import cpu_seconds, print_table
 from tests.support.places import EXAMPLES
 from tests.support.systems import Embedded
+from tests.thermal.peer import peer_run
 from tests.thermal.simulated import UNIT, as_columns, readings
 from trafolens.thermal.estimate import Nameplate
 from trafolens.thermal.series import clean_series
@@ -33,24 +28,6 @@ def minutes(years):
 def ours(time_s, load_pu, ambient_c):
     run = simulate(Nameplate(ThermalUnit(**UNIT)), clean_series(time_s, load_pu=load_pu, ambient_c=ambient_c))
     return run.estimate.hot_spot.mean_c, run.loss_of_life_h
-
-
-def peer(time_s, load_pu, ambient_c):
-    specifications = UserTransformerSpecifications(
-        load_loss=6000,
-        no_load_loss=1000,
-        nom_load_sec_side=1,
-        amb_temp_surcharge=0,
-        top_oil_temp_rise=52,
-        winding_oil_gradient=20,
-        hot_spot_fac=1.3,
-    )
-    profile = InputProfile.create(pd.to_datetime(time_s, unit="s"), load_pu, ambient_c)
-    model = Model(
-        profile, PowerTransformer(specifications, CoolerType.ONAF), InitialLoad(initial_load=load_pu[0])
-    )
-    hot_spot_c = model.run().hot_spot_temp_profile
-    return hot_spot_c.to_numpy(), 24 * days_aged(hot_spot_c, PaperInsulationType.NORMAL)
 
 
 def iso(time_s):
@@ -78,9 +55,9 @@ def server_seconds(system, route, body, repeats, **query):
 
 def against_the_peer(system):
     year, decade = minutes(1), minutes(10)
-    (ours_c, ours_h), (peer_c, peer_h) = ours(*year), peer(*year)
+    (ours_c, ours_h), (_, peer_c, peer_h) = ours(*year), peer_run(*year)
     print(f"Hot spots differ by {np.abs(ours_c - peer_c).max():.1g} K, life by {abs(ours_h - peer_h):.1g} h.")
-    peer_s = cpu_seconds(lambda: peer(*year), 2)
+    peer_s = cpu_seconds(lambda: peer_run(*year), 2)
     # Ten different years, since one year run again and again would stay in the processor's cache.
     years = list(zip(*(np.split(column, 10) for column in decade), strict=True))
     library_s = [cpu_seconds(lambda: [ours(*one) for one in years]) / 10, cpu_seconds(lambda: ours(*decade))]

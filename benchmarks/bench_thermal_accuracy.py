@@ -65,7 +65,7 @@ def field(start, end):
         scored = series.since(seconds(start))
         band, measured_c = Nameplate(nameplate).estimate(scored).hot_spot, scored.columns["hot_spot_c"]
         scores["nameplate_coverage"] = np.mean(
-            (abs(measured_c - band.mean_c) <= band.above_k)[measured_c > -99]
+            (abs(measured_c - band.mean_c) <= band.above_k)[~np.isnan(measured_c)]
         )
         scores["cooling_alarms"] = len(check_cooling(unit, scored).episodes)
         scores["nameplate_cooling_alarms"] = len(check_cooling(Nameplate(nameplate), scored).episodes)

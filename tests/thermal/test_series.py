@@ -69,6 +69,15 @@ def test_a_long_gap_between_two_nights_ages_like_the_days_around():
     assert run.estimate.hot_spot.upper_c[300] >= whole.estimate.hot_spot.upper_c[250:480].mean()
 
 
+def test_a_clock_that_restarted_in_1970_adds_no_decades_of_ageing():
+    columns = ten_rated_days()
+    columns["time_s"] += 1.7e9
+    columns["time_s"][500] = 0
+    run = simulate(RATED, clean_series(**columns))
+    assert run.loss_of_life_h == pytest.approx(240)
+    assert "impossible" in kinds(run.series)
+
+
 def test_of_two_readings_at_one_time_the_hotter_counts():
     series = clean_series([0, 60, 60], load_pu=[0.5, -1.2, 0.8], ambient_c=[20, 21, 19])
     assert (series.columns["load_pu"][1], series.columns["ambient_c"][1]) == (-1.2, 21)
@@ -82,6 +91,15 @@ def test_a_frozen_gauge_gives_way_to_the_model_and_a_frozen_load_does_not():
     assert np.isnan(series.columns["hot_spot_c"][101:201]).all()
     assert (series.columns["load_pu"][100:201] == 0.5).all()
     assert series.unseen[101:201].all()
+
+
+def test_a_dead_or_low_gauge_does_not_hide_ageing_in_silence():
+    calculated = simulate(RATED, read(as_columns(MONTH)))
+    dead = simulate(RATED, read(as_columns(MONTH.assign(hot_spot_c=20.0))))
+    assert dead.loss_of_life_h == pytest.approx(calculated.loss_of_life_h)
+    low = simulate(RATED, read(as_columns(MONTH.assign(hot_spot_c=calculated.best_hot_spot_c - 20))))
+    assert low.loss_of_life_high_h > calculated.loss_of_life_h
+    assert any("check the sensor" in warning for warning in low.warnings())
 
 
 def test_a_sensor_that_drops_to_zero_is_not_believed_but_a_frost_is():

@@ -3,13 +3,8 @@
 import numpy as np
 import pandas as pd
 import pytest
-from transformer_thermal_model.aging import days_aged
-from transformer_thermal_model.cooler import CoolerType
-from transformer_thermal_model.model import Model
-from transformer_thermal_model.schemas import InputProfile, UserTransformerSpecifications
-from transformer_thermal_model.schemas.thermal_model.initial_state import InitialLoad
-from transformer_thermal_model.transformer import PaperInsulationType, PowerTransformer
 
+from tests.thermal.peer import peer_run
 from trafolens.thermal.ageing import ageing_rate, ieee_acceleration
 from trafolens.thermal.estimate import Nameplate
 from trafolens.thermal.iec import StartState
@@ -97,32 +92,10 @@ def test_agrees_with_the_peer_on_irregular_steps(cooling, measured_oil):
     time_s = 1_700_000_000 + 60 * random.integers(1, 120, 300).cumsum()
     load_pu, ambient_c = random.uniform(0, 1.5, 300), random.uniform(5, 25, 300)
     oil_c = random.uniform(50, 65, 300) if measured_oil else None
-    c = CONSTANTS[cooling]
-    specifications = UserTransformerSpecifications(
-        load_loss=6000,
-        no_load_loss=1000,
-        nom_load_sec_side=1,
-        amb_temp_surcharge=0,
-        top_oil_temp_rise=52,
-        winding_oil_gradient=20,
-        hot_spot_fac=1.3,
-        oil_exp_x=c.x,
-        winding_exp_y=c.y,
-        oil_const_k11=c.k11,
-        winding_const_k21=c.k21,
-        winding_const_k22=c.k22,
-        time_const_oil=c.tau_oil_min,
-        time_const_windings=c.tau_winding_min,
-    )
-    profile = InputProfile.create(pd.to_datetime(time_s, unit="s"), load_pu, ambient_c, oil_c)
-    peer = Model(
-        profile, PowerTransformer(specifications, CoolerType.ONAN), InitialLoad(initial_load=load_pu[0])
-    ).run()
-
     series = clean_series(time_s, load_pu=load_pu, ambient_c=ambient_c, top_oil_c=oil_c)
-    for paper, peer_paper in (("kraft", "NORMAL"), ("upgraded", "THERMAL_UPGRADED")):
+    for paper in ("kraft", "upgraded"):
+        peer_oil_c, peer_hot_spot_c, peer_h = peer_run(time_s, load_pu, ambient_c, oil_c, cooling, paper)
         ours = simulate(nameplate(cooling, 52, 26, 6, paper=paper), series)
-        np.testing.assert_allclose(ours.estimate.top_oil.mean_c, peer.top_oil_temp_profile, atol=1e-9)
-        np.testing.assert_allclose(ours.estimate.hot_spot.mean_c, peer.hot_spot_temp_profile, atol=1e-9)
-        peer_days = days_aged(peer.hot_spot_temp_profile, PaperInsulationType[peer_paper])
-        assert ours.loss_of_life_h / 24 == pytest.approx(peer_days)
+        np.testing.assert_allclose(ours.estimate.top_oil.mean_c, peer_oil_c, atol=1e-9)
+        np.testing.assert_allclose(ours.estimate.hot_spot.mean_c, peer_hot_spot_c, atol=1e-9)
+        assert ours.loss_of_life_h == pytest.approx(peer_h)

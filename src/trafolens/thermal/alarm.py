@@ -94,6 +94,8 @@ def check_cooling(
         warnings.append(
             "The measurements lie far below the prediction, which could hide a fault. Check both."
         )
+    if status != "normal" and series.since(series.time_s[-1] - hold_h * 3600).unseen.any():
+        warnings.append("Load or ambient is missing or frozen lately, which may be the cause.")
     return CoolingCheck(
         status=status,
         message=_ADVICE[status],

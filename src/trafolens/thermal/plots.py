@@ -45,7 +45,7 @@ def simulation_png(run: Simulation) -> bytes:
 def forecast_png(series: Series, result: Forecast) -> bytes:
     """Draw the last days and the hours ahead."""
     figure, [axes] = _figure([3])
-    past = series.since(result.time_s[0] - max(3 * _DAY_S, 2 * np.ptp(result.time_s)))
+    past = series.since(result.time_s[0] - 3600 - max(3 * _DAY_S, 2 * np.ptp(result.time_s)))
     if result.column in past.columns:
         _line(axes, past.time_s, past.columns[result.column], "Measured", _INK)
     _band(axes, result.time_s, result.band, "Forecast", _RED)

@@ -63,10 +63,15 @@ def dropouts(time_s: Array, temperature_c: Array) -> Flags:
     return flags
 
 
-def frozen(time_s: Array, values: Array) -> Flags:
-    """Flag readings that repeat for days, in a column that varies elsewhere. A constant column is meant."""
+def is_constant(values: Array) -> bool:
+    """Tell whether a column holds no two different readings."""
+    return not np.fmin.reduce(values) < np.fmax.reduce(values)
+
+
+def frozen(time_s: Array, values: Array, may_be_constant: bool) -> Flags:
+    """Flag readings that repeat for days. A column that may be constant must vary elsewhere to be flagged."""
     starts, stops = runs(values[1:] == values[:-1])
     stuck = (time_s[stops] - time_s[starts] >= _FROZEN_S) & (stops - starts >= 6)
-    if stuck.any() and np.nanmin(values) == np.nanmax(values):
+    if stuck.any() and may_be_constant and is_constant(values):
         stuck[:] = False
     return within(len(time_s), starts[stuck] + 1, stops[stuck] + 1)

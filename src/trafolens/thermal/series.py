@@ -57,8 +57,8 @@ class Series:
         )
 
     def since(self, time_s: float) -> "Series":
-        """Return the rows from a time on, with the one before it."""
-        return self.part(slice(max(int(np.searchsorted(self.time_s, time_s, "right")) - 1, 0), None))
+        """Return the rows from a time on."""
+        return self.part(slice(int(np.searchsorted(self.time_s, time_s)), None))
 
     def continued(self, time_s: Array, columns: Mapping[str, Array]) -> "Series":
         """Append later rows, on which a column that is not given is missing."""
@@ -89,9 +89,9 @@ def clean_series(
         time_s: Seconds since 1970, in UTC.
         earlier_issues: What reading the file or settling its time zone has found.
     """
-    times_s = np.asarray(time_s, dtype=np.float64)
-    _check_times(times_s)
     issues = list(earlier_issues)
+    times_s = _without_strays(np.asarray(time_s, dtype=np.float64), issues)
+    _check_times(times_s)
     given = (load_pu, ambient_c, top_oil_c, hot_spot_c, cooling_stage)
     columns = {}
     for name, column in zip(screening.POSSIBLE, given, strict=True):
@@ -135,6 +135,22 @@ def bridged(time_s: Array, values: Array) -> Array:
     filled = values.copy()
     filled[missing] = np.interp(time_s[missing], time_s[~missing], values[~missing])
     return filled
+
+
+def _without_strays(time_s: Array, issues: list[SeriesIssue]) -> Array:
+    """Blank the odd time that lies years from all others, as from a clock that restarted in 1970."""
+    sample_s = np.sort(time_s[:: time_s.size // 5_000 + 1])
+    sample_s = sample_s[np.isfinite(sample_s)]
+    if len(sample_s) < 10:
+        return time_s
+    few = 1 + len(sample_s) // 100
+    early_s, late_s = sample_s[few], sample_s[-1 - few]
+    reach_s = max(YEAR_S, 5 * (late_s - early_s))
+    if not (stray := (time_s < early_s - reach_s) | (time_s > late_s + reach_s)).any():
+        return time_s
+    kept_s = np.where(stray, np.nan, time_s)
+    issues += issue_at("impossible", "time", kept_s[stray], "Years away from all others; taken as missing.")
+    return kept_s
 
 
 def _check_times(time_s: Array) -> None:
@@ -182,7 +198,9 @@ def _screen(time_s: Array, columns: dict[str, Array], issues: list[SeriesIssue])
             issues += issue_at("missing", name, time_s[missing], "These rows have no usable reading.")
         false = screening.dropouts(time_s, values) if name != "load_pu" else np.zeros_like(stuck)
         issues += issue_at("dropout", name, time_s[false], "The sensor dropped out; taken as missing.")
-        still = screening.frozen(time_s, values)
+        # A constant load or ambient is a planning figure; a gauge that ignores a changing load is dead.
+        may_be_constant = name not in MEASURED or screening.is_constant(columns.get("load_pu", values))
+        still = screening.frozen(time_s, values, may_be_constant)
         if name in MEASURED:
             issues += issue_at("frozen", name, time_s[still], "Unchanged for days; taken as missing.")
             false |= still

@@ -31,7 +31,10 @@ class Simulation:
     @cached_property
     def best_hot_spot_c(self) -> Array:
         """The hot spot as measured where it was, and as calculated elsewhere. Ageing follows it."""
-        return self._measured_or(self.estimate.hot_spot.mean_c)
+        measured_c, calculated_c = self.series.columns.get("hot_spot_c"), self.estimate.hot_spot.mean_c
+        return (
+            calculated_c if measured_c is None else np.where(np.isnan(measured_c), calculated_c, measured_c)
+        )
 
     @cached_property
     def loss_of_life_h(self) -> float:
@@ -41,7 +44,9 @@ class Simulation:
     @cached_property
     def loss_of_life_high_h(self) -> float:
         """The life used at the interval's upper edge, if every gap was as hot as the hottest reading."""
-        rate = ageing_rate(self._measured_or(self.estimate.hot_spot.upper_c), self.source.unit.paper)
+        rate = ageing_rate(
+            np.maximum(self.best_hot_spot_c, self.estimate.hot_spot.upper_c), self.source.unit.paper
+        )
         rate[self.series.unseen] = rate.max()
         return max(float(rate[1:] @ np.diff(self.series.time_s)) / 3600, self.loss_of_life_h)
 
@@ -66,6 +71,8 @@ class Simulation:
             )
         elif any(issue.kind in ("no_time", "conflict") for issue in self.series.quality.issues):
             found.append("Rows were left out or merged, so ageing may be too low.")
+        if (step_h := self.series.quality.usual_step_s / 3600) > 1.5:
+            found.append(f"Readings are {step_h:.3g} h apart. Peaks between them would add to the ageing.")
         unfamiliar = self.estimate.unfamiliar
         if unfamiliar is not None and (outside := np.count_nonzero(unfamiliar > 0.5)):
             found.append(
@@ -77,15 +84,14 @@ class Simulation:
                 f"The measured hot spot peaks at {peak_c:.0f} °C, above the calculated one. Ageing follows "
                 "the measurement. Run the cooling check."
             )
+        if (shortfall_k := (self.estimate.hot_spot.mean_c - self.best_hot_spot_c).mean()) > _NOTABLE_K:
+            found.append(
+                f"The measured hot spot lies {shortfall_k:.0f} K below the calculated one. Ageing follows "
+                "the measurement, so check the sensor."
+            )
         if peak_c > _BUBBLES_C:
             found.append(f"The hot spot reaches {peak_c:.0f} °C. Above {_BUBBLES_C} °C gas bubbles may form.")
         return found
-
-    def _measured_or(self, calculated_c: Array) -> Array:
-        measured_c = self.series.columns.get("hot_spot_c")
-        return (
-            calculated_c if measured_c is None else np.where(np.isnan(measured_c), calculated_c, measured_c)
-        )
 
 
 def simulate(

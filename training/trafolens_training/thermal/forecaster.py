@@ -83,8 +83,10 @@ def train_forecaster(timelines: Sequence[Timeline], horizon_h: int, alive: Calla
             # Far horizons overlap each other, and so hold fewer independent cases.
             kept = torch.randperm(len(origin))[: max(len(origin) // ahead_h, _LEAST_PERCEPTRON_ROWS)]
             samples.append((inputs[kept], head[kept], error[kept], torch.from_numpy(origin)[kept]))
-    inputs, head, error, origins = map(torch.cat, zip(*samples, strict=True))
-    _fit_perceptron(model, inputs, head, error, origins, alive)
+    # Readings that are days apart leave nothing to learn from, and the forecast then carries them forward.
+    if samples:
+        inputs, head, error, origins = map(torch.cat, zip(*samples, strict=True))
+        _fit_perceptron(model, inputs, head, error, origins, alive)
     return model
 
 
