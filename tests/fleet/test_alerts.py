@@ -88,17 +88,29 @@ def test_a_coking_tap_changer_and_a_hot_bushing_each_raise_one_alert(fleet):
 def test_oil_that_stays_hotter_than_its_load_explains_is_a_cooling_alert(either, excess_k, kinds):
     call(either, "PATCH", "assets/T1", json=HEAT_RUN | {"rating_mva": 40})
     noise = np.random.default_rng(0).normal(0, 0.1, (3, 96))
-    # IEC 60076-7's steady top oil at 0.7 pu. The load comes as a separate tag, minutes apart.
+    # IEC 60076-7's steady top oil at 0.7 pu. The load comes as a separate tag, in another quarter hour.
     steady_c = 15 + 50 * ((1 + 6 * 0.7**2) / 7) ** 0.8
-    readings = []
+    readings, hour_s = [], datetime.now(UTC).timestamp() // 3600 * 3600
     for hours, (load, ambient, oil) in enumerate(noise.T.tolist()):
         oil_c = steady_c + oil + excess_k * (hours < 12)
-        readings.append({"time": days_ago(hours / 24), "ambient_c": 15 + ambient, "top_oil_c": oil_c})
-        readings.append({"time": days_ago(hours / 24 + 0.002), "load_mva": -28 + load})
+        readings.append({"time": hour_s - 3600 * hours + 60, "ambient_c": 15 + ambient, "top_oil_c": oil_c})
+        readings.append({"time": hour_s - 3600 * hours - 120, "load_mva": -28 + load})
     push(either, readings, asset="T1")
     assert alert_kinds(either, asset="T1") == kinds
     trend = get(either, "trends/temperatures", asset="T1")
     assert trend["columns"]["expected_c"][-1] == pytest.approx(steady_c, abs=1)
+
+
+def test_fresh_readings_keep_the_life_estimate_and_a_new_record_renews_it(fleet):
+    def life():
+        return get(fleet, "assets/T1")["evidence"]["life"]
+
+    push(fleet, [{"time": days_ago(n / 4), "hot_spot_c": 70 + n % 5} for n in range(1, 160)], asset="T1")
+    first = life()
+    push(fleet, {"asset": "T1", "time": days_ago(0), "hot_spot_c": 72})
+    assert life() == first
+    call(fleet, "POST", "imports", content=f"unit,date,furfural ppm\nT1,{days_ago(1)[:10]},6")
+    assert life()["years"][1] < first["years"][1]
 
 
 def test_readings_that_cannot_be_checked_say_why(fleet):

@@ -190,7 +190,7 @@ def _assess(row: UnitRow, unit: Nameplate, evidence: Evidence, now: datetime) ->
 
 def _digest(nameplate: dict[str, Any], evidence: Evidence, health: Health) -> str:
     """Sum up a verdict, leaving out what drifts from day to day, so that the history holds only changes."""
-    drifting = {"life", "cooling", "peak_load_pu", "taps_per_day", "gases", "problems"}
+    drifting = {"history_read_at", "life", "cooling", "peak_load_pu", "taps_per_day", "gases", "problems"}
     gases = [
         (
             gas.status,

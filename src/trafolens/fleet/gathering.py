@@ -29,6 +29,7 @@ from trafolens.thermal.life_case import HotSpotPeriod, PaperResult
 _COOLING_DAYS, _HISTORY_DAYS = 14, 10 * 365
 # Paper ages slowly and its history is long to read, so fresh readings alone do not renew the estimate.
 _LIFE_KEEPS = timedelta(days=7)
+_NOTHING = Evidence()
 
 
 @dataclass(frozen=True)
@@ -65,16 +66,13 @@ def gather_evidence(
             found[asset] |= fields
         results = paper_results(stored, units)
         earlier = _earlier_evidence(
-            connection, [a for a, s in subjects.items() if s.has_readings or s.change < Change.RECORDS]
+            connection, [a for a, subject in subjects.items() if subject.has_readings]
         )
         for asset, subject in subjects.items():
             found[asset]["problems"] = problems[asset]
             before = earlier.get(asset, _NOTHING)
             _add_thermal(connection, models, asset, subject, found[asset], results[asset], before, now)
     return {asset: Evidence(**found[asset]) for asset in units}
-
-
-_NOTHING = Evidence()
 
 
 @contextmanager
@@ -122,8 +120,9 @@ def _add_thermal(
         if (rate := temperatures.taps_per_day(connection, asset)) is not None:
             fields["taps_per_day"] = rate
 
-    if subject.change < Change.RECORDS and before.life and now - before.life.estimated_at < _LIFE_KEEPS:
-        fields |= {"life": before.life, "peak_load_pu": before.peak_load_pu}
+    read_at = before.history_read_at
+    if subject.change < Change.RECORDS and read_at and now - read_at < _LIFE_KEEPS:
+        fields |= {"life": before.life, "peak_load_pu": before.peak_load_pu, "history_read_at": read_at}
         return
     history: list[HotSpotPeriod] = []
     if subject.has_readings:
@@ -133,6 +132,7 @@ def _add_thermal(
             ):
                 fields["peak_load_pu"] = temperatures.peak_load_pu(series)
                 history = temperatures.hot_spot_history(source, series, unit)
+            fields["history_read_at"] = now
     if history or results:
         with _noting(problems, "The paper's life is not estimated."):
             paper = unit.paper or (source.unit.paper if source and unit.thermal_model else None)

@@ -94,6 +94,9 @@ def paper_results(stored: pl.DataFrame, units: Mapping[str, Nameplate]) -> dict[
     ).iter_rows():
         if (fluid or units[asset].fluid or "mineral") != "mineral":
             furan_ppm = None
+        # A DP beside a furan result is nearly always calculated from it, and would pass for a paper sample.
+        elif furan_ppm is not None:
+            dp = None
         if furan_ppm is not None or dp is not None:
             results[asset].append(PaperResult(sampled_on=day, furan_ppm=furan_ppm, dp=dp))
     return results

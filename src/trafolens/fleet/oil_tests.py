@@ -23,7 +23,16 @@ OIL_TESTS = {
         0.1, 10_000, ("water", "water content", "h2o", "h2o ppm", "moisture ppm", "moisture")
     ),
     "acidity_mg_koh_g": OilTest(
-        0, 10, ("acidnum", "acid number", "acidity", "neutralisation value", "neutralization number", "tan")
+        0,
+        10,
+        (
+            "acidnum",
+            "acid number",
+            "acidity",
+            "neutralisation value",
+            "neutralization number",
+            "total acid number",
+        ),
     ),
     "breakdown_kv": OilTest(
         1, 150, ("iec 60156", "iec156", "breakdown voltage", "breakdown", "bdv", "bdv kv")

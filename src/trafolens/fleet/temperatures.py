@@ -17,6 +17,7 @@ from trafolens.schema import parse_json
 from trafolens.thermal import estimate, limits
 from trafolens.thermal.alarm import check_cooling
 from trafolens.thermal.estimate import ThermalModel
+from trafolens.thermal.iec import Array
 from trafolens.thermal.kind import KIND
 from trafolens.thermal.life import remaining_life
 from trafolens.thermal.life_case import HotSpotPeriod, LifeCase, PaperResult, hot_spot_periods
@@ -30,6 +31,7 @@ QUARTER_HOUR_MS, HOUR_MS = 900_000, 3_600_000
 _LOADS = ("load_pu", "load_mva")
 _THERMAL = (*_LOADS, "ambient_c", "top_oil_c", "hot_spot_c")
 _LEAST_HISTORY_DAYS = 28
+_NEAR_S = 2 * 3600
 
 
 def thermal_model(unit: Nameplate, models: Models) -> ThermalModel | None:
@@ -78,14 +80,25 @@ def load_series(
     columns: dict[str, Any] = {
         name: frame[name].to_numpy() for name in _THERMAL if name in frame and name != "load_mva"
     }
-    return clean_series(frame["step"].to_numpy() * (step_ms / 1000), **columns)
+    time_s = frame["step"].to_numpy() * (step_ms / 1000)
+    for name in columns.keys() & {"load_pu", "ambient_c"}:
+        columns[name] = _at_every_step(time_s, columns[name])
+    return clean_series(time_s, **columns)
 
 
-def cooling_evidence(source: ThermalModel, series: Series) -> CoolingEvidence | None:
-    """Compare the measured temperature with the model's. None where that cannot be told."""
+def _at_every_step(time_s: Array, values: Array) -> Array:
+    """Fill the steps near a tag's own readings. Tags that never share a step would leave no row whole."""
+    own_s = time_s[~np.isnan(values)]
+    after = own_s.searchsorted(time_s)
+    distance_s = np.abs(own_s.take([after - 1, after], mode="clip") - time_s).min(axis=0)
+    return np.where(distance_s <= _NEAR_S, np.interp(time_s, own_s, values[~np.isnan(values)]), np.nan)
+
+
+def cooling_evidence(source: ThermalModel, series: Series) -> CoolingEvidence:
+    """Compare the measured temperature with the model's, or say why that cannot be done."""
     check = check_cooling(source, series)
     if check.status == "unknown":
-        return None
+        raise InputError("The last hours lack usable readings of temperature, load or ambient.")
     alarm = check.status == "alarm"
     return CoolingEvidence(
         at=from_ms(series.time_s[-1] * 1000),

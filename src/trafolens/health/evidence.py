@@ -123,6 +123,9 @@ class Evidence(Schema):
     tap_sound: TapSoundEvidence | None = None
     taps_per_day: float | None = None
     peak_load_pu: float | None = None
+    history_read_at: datetime | None = Field(
+        default=None, description="When life and peak load last took in the readings."
+    )
     life: LifeEvidence | None = None
     cooling: CoolingEvidence | None = None
     infrared: list[InfraredEvidence] = []
