@@ -8,26 +8,44 @@ let asking = null;
 
 export function askForKey(reason) {
   const input = h("input", { name: "key", type: "password", autocomplete: "off", pattern: "\\s*[!-~]*\\s*" });
-  const help = h("p", { class: "muted" }, reason, " An administrator makes one with ", h("code", {}, "trafolens keys create"), ".");
+  const help = h(
+    "p",
+    { class: "muted" },
+    reason,
+    " An administrator makes one with ",
+    h("code", {}, "trafolens keys create"),
+    ".",
+  );
   const keep = () => sessionStorage.setItem(KEY, input.value.trim());
-  asking ??= dialog("API key", [help, field("Key", input)], "Use this key", keep).finally(() => (asking = null));
+  asking ??= dialog("API key", [help, field("Key", input)], "Use this key", keep).finally(
+    () => (asking = null),
+  );
   return asking;
 }
 
 async function send(method, path, { query = {}, json, body } = {}) {
-  const search = new URLSearchParams(Object.entries(query).filter(([, value]) => value != null && value !== ""));
+  const search = new URLSearchParams(
+    Object.entries(query).filter(([, value]) => value != null && value !== ""),
+  );
   for (;;) {
     const key = sessionStorage.getItem(KEY);
-    const options = { method, headers: key ? { authorization: `Bearer ${key}` } : {}, body: json ? JSON.stringify(json) : body };
+    const options = {
+      method,
+      headers: key ? { authorization: `Bearer ${key}` } : {},
+      body: json ? JSON.stringify(json) : body,
+    };
     const response = await fetch(search.size ? `${path}?${search}` : path, options).catch(() => {
       throw new Error("The server does not answer. Check that it is running, then try again.");
     });
     if (response.ok) return response;
     const reason = key ? "That key was refused." : "This server needs a key.";
-    if (response.status === 401 && (key !== sessionStorage.getItem(KEY) || (await askForKey(reason)))) continue;
+    if (response.status === 401 && (key !== sessionStorage.getItem(KEY) || (await askForKey(reason))))
+      continue;
     const problem = await response.json().catch(() => ({}));
     const detail = response.status === 401 ? "This server needs an API key." : problem.detail;
-    throw Object.assign(new Error(detail ?? `The server answered ${response.status}.`), { status: response.status });
+    throw Object.assign(new Error(detail ?? `The server answered ${response.status}.`), {
+      status: response.status,
+    });
   }
 }
 
@@ -43,7 +61,10 @@ export async function fileUrl(path, query) {
 }
 
 export async function download(table, query = {}) {
-  h("a", { href: await fileUrl("/v1/fleet/exports", { table, ...query }), download: `${table}.${query.format ?? "csv"}` }).click();
+  h("a", {
+    href: await fileUrl("/v1/fleet/exports", { table, ...query }),
+    download: `${table}.${query.format ?? "csv"}`,
+  }).click();
 }
 
 export const changed = () => dispatchEvent(new Event("fleetchanged"));

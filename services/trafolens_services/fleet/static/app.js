@@ -35,11 +35,14 @@ function show() {
   const [, given, id] = path.split("/");
   const name = given || "fleet";
   const page = Object.hasOwn(PAGES, name) ? PAGES[name] : null;
-  for (const link of links) link.ariaCurrent = link.dataset.page === (name === "unit" ? "fleet" : name) ? "page" : null;
+  for (const link of links)
+    link.ariaCurrent = link.dataset.page === (name === "unit" ? "fleet" : name) ? "page" : null;
   document.title = `${page?.[0] ?? "Unit"} · trafolens`;
   const load = async (reload) => {
     if (name === "unit") return unitPage(decodeURIComponent(id ?? ""), reload);
-    return page ? page[1](new URLSearchParams(query)) : empty("There is no such page", h("a", { href: "#/" }, "Go to the fleet"));
+    return page
+      ? page[1](new URLSearchParams(query))
+      : empty("There is no such page", h("a", { href: "#/" }, "Go to the fleet"));
   };
   replace(main, region(load, "page"));
   scrollTo(0, 0);
@@ -51,14 +54,27 @@ async function showBanners() {
     const overview = await fleet("overview");
     const alerts = overview.unacknowledged_alerts;
     replace(badge, alerts > 0 && [number(alerts), h("span", { class: "unseen" }, " unacknowledged")]);
-    const which = overview.simulated === overview.assets ? "This whole fleet is" : `${count(overview.simulated, "unit")} here are`;
+    const which =
+      overview.simulated === overview.assets
+        ? "This whole fleet is"
+        : `${count(overview.simulated, "unit")} here are`;
     replace(
       banners,
-      overview.simulated > 0 && notice("info", h("b", {}, "Simulated data. "), `${which} simulated, and describes no real equipment.`),
-      overview.pending > 0 && notice("warning", `New data of ${count(overview.pending, "unit")} is not assessed yet. Their figures may change.`),
+      overview.simulated > 0 &&
+        notice(
+          "info",
+          h("b", {}, "Simulated data. "),
+          `${which} simulated, and describes no real equipment.`,
+        ),
+      overview.pending > 0 &&
+        notice(
+          "warning",
+          `New data of ${count(overview.pending, "unit")} is not assessed yet. Their figures may change.`,
+        ),
     );
   } catch (error) {
-    if (error.status !== 401) replace(banners, notice("warning", h("b", {}, "What is shown may be out of date. "), error.message));
+    if (error.status !== 401)
+      replace(banners, notice("warning", h("b", {}, "What is shown may be out of date. "), error.message));
   }
 }
 

@@ -33,4 +33,5 @@ const ICONS = {
   download: "M12 4v11M7 10l5 5 5-5M4 20h16",
 };
 
-export const icon = (name) => s("svg", { class: "icon", viewBox: "0 0 24 24", "aria-hidden": "true" }, s("path", { d: ICONS[name] }));
+export const icon = (name) =>
+  s("svg", { class: "icon", viewBox: "0 0 24 24", "aria-hidden": "true" }, s("path", { d: ICONS[name] }));

@@ -3,9 +3,15 @@
 const NONE = "–";
 
 export const number = (value, digits = 0) =>
-  value == null ? NONE : value.toLocaleString("en", { minimumFractionDigits: digits, maximumFractionDigits: digits });
-export const short = (value) => (value == null ? NONE : value.toLocaleString("en", { maximumSignificantDigits: Math.abs(value) < 1000 ? 3 : 7 }));
-export const money = (value) => value.toLocaleString("en", { notation: "compact", maximumSignificantDigits: 3 });
+  value == null
+    ? NONE
+    : value.toLocaleString("en", { minimumFractionDigits: digits, maximumFractionDigits: digits });
+export const short = (value) =>
+  value == null
+    ? NONE
+    : value.toLocaleString("en", { maximumSignificantDigits: Math.abs(value) < 1000 ? 3 : 7 });
+export const money = (value) =>
+  value.toLocaleString("en", { notation: "compact", maximumSignificantDigits: 3 });
 export const percent = (share, digits = 0) => `${number(100 * share, digits)} %`;
 // Cut, not rounded: 5.46 must not read as the 5.5 of the next band.
 export const score = (value) => number(Math.floor(value * 10 + 1e-6) / 10, 1);
@@ -29,6 +35,11 @@ export const FAULTS = {
 };
 
 export const describe = (plate) =>
-  [plate.site, plate.name, plate.voltage_kv && `${plate.voltage_kv}\u00a0kV`, plate.rating_mva && `${plate.rating_mva}\u00a0MVA`]
+  [
+    plate.site,
+    plate.name,
+    plate.voltage_kv && `${plate.voltage_kv}\u00a0kV`,
+    plate.rating_mva && `${plate.rating_mva}\u00a0MVA`,
+  ]
     .filter(Boolean)
     .join(" · ");

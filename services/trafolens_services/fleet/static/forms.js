@@ -12,15 +12,27 @@ export function toast(message, tone = "good") {
 }
 
 export const notice = (tone, ...content) =>
-  h("div", { class: `notice ${tone}`, role: tone === "critical" ? "alert" : null }, icon(tone), h("div", {}, content));
+  h(
+    "div",
+    { class: `notice ${tone}`, role: tone === "critical" ? "alert" : null },
+    icon(tone),
+    h("div", {}, content),
+  );
 
-export const field = (label, control, hint) => h("label", { class: "field" }, h("span", {}, label), control, hint && h("small", {}, hint));
+export const field = (label, control, hint) =>
+  h("label", { class: "field" }, h("span", {}, label), control, hint && h("small", {}, hint));
 
 export const numberField = (label, name, value, more = {}) =>
   field(label, h("input", { type: "number", step: "any", required: true, name, value, ...more }));
 
 export const select = (attributes, options, chosen) =>
-  h("select", attributes, Object.entries(options).map(([value, label]) => h("option", { value, selected: value === chosen }, label)));
+  h(
+    "select",
+    attributes,
+    Object.entries(options).map(([value, label]) =>
+      h("option", { value, selected: value === chosen }, label),
+    ),
+  );
 
 // Ignores presses while its work runs. `disabled` would throw the keyboard's focus away.
 async function guarded(control, work) {
@@ -45,7 +57,9 @@ function valuesOf(element) {
     if (control.value === "") return null;
     return control.type === "number" ? control.valueAsNumber : control.value;
   };
-  return Object.fromEntries([...element.elements].filter((control) => control.name).map((control) => [control.name, value(control)]));
+  return Object.fromEntries(
+    [...element.elements].filter((control) => control.name).map((control) => [control.name, value(control)]),
+  );
 }
 
 export function form(content, label, work, ...otherButtons) {
@@ -54,9 +68,17 @@ export function form(content, label, work, ...otherButtons) {
   const onsubmit = (event) => {
     event.preventDefault();
     replace(problem);
-    guarded(submit, () => work(valuesOf(element))).catch((error) => replace(problem, notice("critical", error.message)));
+    guarded(submit, () => work(valuesOf(element))).catch((error) =>
+      replace(problem, notice("critical", error.message)),
+    );
   };
-  const element = h("form", { onsubmit }, content, problem, h("div", { class: "actions" }, submit, otherButtons));
+  const element = h(
+    "form",
+    { onsubmit },
+    content,
+    problem,
+    h("div", { class: "actions" }, submit, otherButtons),
+  );
   return element;
 }
 
@@ -71,7 +93,12 @@ export function dialog(title, content, label, work) {
       element.remove();
       resolve(element.returnValue === "done");
     };
-    const body = form(content, label, finish, button("Cancel", () => element.close()));
+    const body = form(
+      content,
+      label,
+      finish,
+      button("Cancel", () => element.close()),
+    );
     const element = h("dialog", { onclose, "aria-label": title }, h("h2", {}, title), body);
     document.body.append(element);
     element.showModal();

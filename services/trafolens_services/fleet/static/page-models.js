@@ -17,22 +17,61 @@ function confirmed(label, question, path, json, reload) {
 }
 
 function modelTable(models, reload) {
-  const rows = models.flatMap((model) => model.versions.toReversed().map((version, place) => ({ model, version, first: !place })));
+  const rows = models.flatMap((model) =>
+    model.versions.toReversed().map((version, place) => ({ model, version, first: !place })),
+  );
   const isActive = ({ model, version }) => version.version === model.active_version;
   const metrics = ({ version }) =>
-    Object.entries(version.metrics).filter(([, value]) => typeof value === "number").slice(0, 4).map(([name, value]) => `${name} ${short(value)}`).join(" · ");
+    Object.entries(version.metrics)
+      .filter(([, value]) => typeof value === "number")
+      .slice(0, 4)
+      .map(([name, value]) => `${name} ${short(value)}`)
+      .join(" · ");
   function action(row) {
     const { model, version } = row;
     const [path, name] = [`/v1/models/${model.kind}/${model.name}`, `${model.kind}/${model.name}`];
-    if (!isActive(row)) return confirmed("Promote", `Make ${version.version} the active version of ${name}? Services use it within seconds.`, `${path}/promote`, { version: version.version }, reload);
-    return model.rollback_version && confirmed("Roll back", `Return ${name} to version ${model.rollback_version}?`, `${path}/rollback`, null, reload);
+    if (!isActive(row))
+      return confirmed(
+        "Promote",
+        `Make ${version.version} the active version of ${name}? Services use it within seconds.`,
+        `${path}/promote`,
+        { version: version.version },
+        reload,
+      );
+    return (
+      model.rollback_version &&
+      confirmed(
+        "Roll back",
+        `Return ${name} to version ${model.rollback_version}?`,
+        `${path}/rollback`,
+        null,
+        reload,
+      )
+    );
   }
   const problem = (row) => row.version.problem ?? (isActive(row) && row.model.problem);
   return table(
     [
-      ["Model", ({ model, first }) => h(first ? "b" : "span", { class: first ? null : "muted" }, `${model.kind} / ${model.name}`), "tight"],
-      ["Version", (row) => [h("code", {}, row.version.version), isActive(row) && tag("active", "good"), h("small", {}, minute(row.version.created_at))], "tight"],
-      ["Metrics", (row) => [metrics(row), problem(row) && h("small", {}, tag("refused", "critical"), problem(row))], "why"],
+      [
+        "Model",
+        ({ model, first }) =>
+          h(first ? "b" : "span", { class: first ? null : "muted" }, `${model.kind} / ${model.name}`),
+        "tight",
+      ],
+      [
+        "Version",
+        (row) => [
+          h("code", {}, row.version.version),
+          isActive(row) && tag("active", "good"),
+          h("small", {}, minute(row.version.created_at)),
+        ],
+        "tight",
+      ],
+      [
+        "Metrics",
+        (row) => [metrics(row), problem(row) && h("small", {}, tag("refused", "critical"), problem(row))],
+        "why",
+      ],
       ["Action", action, "right"],
     ],
     rows,
@@ -41,7 +80,13 @@ function modelTable(models, reload) {
 }
 
 export function modelsPage() {
-  const models = paged((page) => get("/v1/models", page), 20, "model", modelTable, empty("No models", "The bundled ones are missing from this installation."));
+  const models = paged(
+    (page) => get("/v1/models", page),
+    20,
+    "model",
+    modelTable,
+    empty("No models", "The bundled ones are missing from this installation."),
+  );
   let [wasBusy, timer] = [false, null];
 
   function jobTable(items, reload) {
@@ -51,13 +96,21 @@ export function modelsPage() {
     clearTimeout(timer);
     if (wasBusy) timer = setTimeout(() => jobs.isConnected && reload(), POLL_MS);
     const outcome = (job) => {
-      if (isOpen(job)) return [bar(job.progress), h("small", {}, `${percent(job.progress)} ${job.stage ?? ""}`)];
-      return job.error ?? (job.model && [job.promoted ? "Promoted" : "Not promoted", h("small", {}, job.reason)]);
+      if (isOpen(job))
+        return [bar(job.progress), h("small", {}, `${percent(job.progress)} ${job.stage ?? ""}`)];
+      return (
+        job.error ?? (job.model && [job.promoted ? "Promoted" : "Not promoted", h("small", {}, job.reason)])
+      );
     };
-    const cancel = (job) => button("Cancel", () => call("DELETE", `/v1/jobs/${job.id}`).then(reload), { class: "button small" });
+    const cancel = (job) =>
+      button("Cancel", () => call("DELETE", `/v1/jobs/${job.id}`).then(reload), { class: "button small" });
     return table(
       [
-        ["Job", (job) => [h("b", {}, `${job.kind} / ${job.name}`), h("small", {}, minute(job.created_at))], "tight"],
+        [
+          "Job",
+          (job) => [h("b", {}, `${job.kind} / ${job.name}`), h("small", {}, minute(job.created_at))],
+          "tight",
+        ],
         ["State", (job) => tag(words(job.state), JOB_TONES[job.state])],
         ["Outcome", outcome, "why"],
         ["Action", (job) => isOpen(job) && cancel(job), "right"],
@@ -71,11 +124,17 @@ export function modelsPage() {
   const jobs = paged((page) => get("/v1/jobs", page), 10, "job", jobTable, noJobs);
   async function reassess() {
     const { assessed, pending } = await call("POST", "/v1/fleet/assessments");
-    toast(`${count(assessed, "unit")} assessed again${pending ? `; ${pending} follow in the background` : ""}.`);
+    toast(
+      `${count(assessed, "unit")} assessed again${pending ? `; ${pending} follow in the background` : ""}.`,
+    );
     changed();
   }
   return [
-    heading("Models", "Each verdict names the version that gave it. Promoting and rolling back need an admin key.", button("Assess the fleet again", reassess)),
+    heading(
+      "Models",
+      "Each verdict names the version that gave it. Promoting and rolling back need an admin key.",
+      button("Assess the fleet again", reassess),
+    ),
     card("Versions", { flush: true }, models),
     card("Training jobs", { flush: true }, jobs),
   ];

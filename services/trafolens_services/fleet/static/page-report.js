@@ -18,15 +18,33 @@ const METHOD = [
 ];
 
 export async function reportPage() {
-  const [overview, worst, alerts] = await Promise.all([fleet("overview"), fleet("assets", { limit: 15 }), fleet("alerts", { state: "active", limit: 30 })]);
-  const title = heading("Fleet condition report", `${number(overview.assets)} units, as of ${minute(Date.now())} UTC.`, button("Print", () => print(), { class: "button primary" }));
+  const [overview, worst, alerts] = await Promise.all([
+    fleet("overview"),
+    fleet("assets", { limit: 15 }),
+    fleet("alerts", { state: "active", limit: 30 }),
+  ]);
+  const title = heading(
+    "Fleet condition report",
+    `${number(overview.assets)} units, as of ${minute(Date.now())} UTC.`,
+    button("Print", () => print(), { class: "button primary" }),
+  );
   if (!overview.assets) return [title, noFleet()];
-  const note = alerts.total > alerts.items.length && `The latest ${alerts.items.length} of ${number(alerts.total)}.`;
+  const note =
+    alerts.total > alerts.items.length && `The latest ${alerts.items.length} of ${number(alerts.total)}.`;
   return [
     title,
     h("div", { class: "stats" }, headline(overview)),
-    h("div", { class: "halves" }, card("Risk matrix", { note: "Units by consequence and health band." }, matrix(overview.matrix)), card("How to read this report", {}, list(METHOD))),
+    h(
+      "div",
+      { class: "halves" },
+      card("Risk matrix", { note: "Units by consequence and health band." }, matrix(overview.matrix)),
+      card("How to read this report", {}, list(METHOD)),
+    ),
     card(`The ${worst.items.length} worst units`, { flush: true }, rankingTable(worst.items)),
-    card("Alerts whose cause still holds", { note, flush: true }, alerts.total ? alertTable(alerts.items) : empty("None", "No alert is active.")),
+    card(
+      "Alerts whose cause still holds",
+      { note, flush: true },
+      alerts.total ? alertTable(alerts.items) : empty("None", "No alert is active."),
+    ),
   ];
 }
