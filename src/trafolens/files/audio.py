@@ -33,6 +33,7 @@ _OPTIONS = {
     "max_probe_packets": "1",
 }
 _BLOCK_SAMPLES = 2**16
+_LARGEST = 1e15
 _UNREADABLE = "This is not a readable recording. Send WAV, RF64, FLAC, Ogg, MP3 or m4a."
 
 
@@ -153,29 +154,32 @@ class Recording:
             self._lost = True
 
     def _stored(self) -> Iterator[NDArray[np.float32]]:
-        converter = av.AudioResampler(format="flt", frame_size=_BLOCK_SAMPLES)
+        size = _BLOCK_SAMPLES * max(self.rate_hz // 48_000, 1) if self.channels <= 2 else _BLOCK_SAMPLES
+        converter = av.AudioResampler(format="flt", frame_size=size, threads=1)
         for frame in _ended(self._decoded()):
             for block in converter.resample(frame):
                 if (block.rate, block.layout.nb_channels) != (self.rate_hz, self.channels):
                     raise ValueError("its sample rate or channel count changes")
-                yield np.ascontiguousarray(block.to_ndarray().reshape(-1, self.channels).T[self._chosen])
+                yield block.to_ndarray().reshape(-1, self.channels).T[self._chosen].copy()
 
     def blocks(self, rate_hz: int) -> Iterator[Block]:
         """Yield the sound at `rate_hz`, without its offset."""
         lossy = not self._stream.codec_context.codec.lossless and "pcm" not in self._stream.codec_context.name
+        # Half the usual filter still keeps ultrasound out of the bands in use.
+        tuning = {"filter_size": "16"} if self.rate_hz >= 2 * rate_hz else None
         count, offsets, resamplers = 0, np.zeros((1, 1), dtype=np.float32), []
         try:
             for samples in self._stored():
                 # Also false for NaN. No unit of measure gives such numbers; a broken float does.
-                if not (sound := np.abs(samples) < 1e15).all():
-                    samples, self._lost = np.where(sound, samples, offsets), True
+                if not -_LARGEST < samples.min() <= samples.max() < _LARGEST:
+                    samples, self._lost = np.where(np.abs(samples) < _LARGEST, samples, offsets), True
                 if not count:
                     offsets = samples.mean(axis=1, keepdims=True, dtype=float).astype(np.float32)
-                    resamplers = [av.AudioResampler(rate=rate_hz) for _ in samples]
+                    resamplers = [av.AudioResampler(rate=rate_hz, options=tuning, threads=1) for _ in samples]
                 count += samples.shape[1]
                 self._check_length(count / self.rate_hz)
                 clipped = any(_is_clipped(channel, lossy) for channel in samples)
-                samples = samples - offsets
+                samples -= offsets
                 if rate_hz != self.rate_hz:
                     samples = _resampled(resamplers, [_mono_frame(row, self.rate_hz) for row in samples])
                 yield Block(samples, clipped, self._lost)

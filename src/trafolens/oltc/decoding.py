@@ -5,6 +5,7 @@ wherever it comes. Nothing is put in for an event that did not sound.
 """
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -58,7 +59,9 @@ def _crossing_s(curve: Floats, inside: int, outside: int, level: float) -> float
 def _candidates(curve: Floats, output: int) -> list[Candidate]:
     frames = np.flatnonzero(curve > _FAINTEST)
     found = []
-    for run in np.split(frames, np.flatnonzero(np.diff(frames) > _BRIDGED_FRAMES) + 1):
+    breaks = (np.flatnonzero(frames[1:] - frames[:-1] > _BRIDGED_FRAMES) + 1).tolist()
+    for start, end in pairwise([0, *breaks, len(frames)]):
+        run = frames[start:end]
         if len(run) < _SHORTEST_FRAMES:
             continue
         half = float(curve[run].max()) / 2
@@ -79,7 +82,7 @@ def _best_chains(candidates: list[Candidate], under_way: Floats) -> list[list[Ca
     for event in candidates:
         total, link, from_s = -_OPERATION_COST, (-1, True), event.start_s
         for index, earlier in enumerate(candidates[: len(totals)]):
-            if earlier.overlaps(event) or earlier.end_s > event.end_s:
+            if earlier.end_s > event.start_s and (earlier.end_s > event.end_s or earlier.overlaps(event)):
                 continue
             if totals[index] - _OPERATION_COST > total:
                 total, link, from_s = totals[index] - _OPERATION_COST, (index, True), event.start_s

@@ -6,10 +6,10 @@ from statistics import median, median_low
 import numpy as np
 
 from trafolens.oltc import transfer
-from trafolens.oltc.comparison import Comparison
+from trafolens.oltc.comparison import LEAST_SNR_DB, Comparison
 from trafolens.oltc.features import BANDS, Floats, decibels
 from trafolens.oltc.fingerprint import LEAST_OPERATIONS, Reference
-from trafolens.oltc.signature import Signature
+from trafolens.oltc.signature import Signature, Stray
 from trafolens.oltc.states import State, in_words
 
 # A few healthy operations on one day understate what temperature and load do. Smaller changes never count.
@@ -19,7 +19,8 @@ _TRANSFER_SHARE, _TRANSFER_MS = 0.15, 10.0
 # An event is judged only if it should stand this far out of the noise, in its best quarter of the bands.
 _CLEARANCE_DB = 6.0
 _NEAR_S = 0.15
-SURE = 0.5
+SURE, _VERY_SURE = 0.5, 0.8
+_QUIET_SNR_DB = 20.0
 
 
 def _due_s(signature: Signature, reference: Reference, state: State) -> float:
@@ -43,7 +44,7 @@ def check_events(result: Comparison, signature: Signature, response: Floats) -> 
     for state in reference.onsets_s:
         event, usual, words = signature.events.get(state), reference.sounds[state].typical, in_words(state)
         due_s = _due_s(signature, reference, state)
-        noise = signature.noise_near(event.start_s if event else due_s)
+        noise = signature.sounds[state].noise if event else signature.noise_near(due_s)
         needed_db = min(_CLEARANCE_DB, 0.7 * _clearance_db(usual.power, usual.noise))
         is_recorded = signature.recorded_s[0] + 0.05 < due_s < signature.recorded_s[1] - 0.05
         if not is_recorded and not (event and abs(event.start_s - due_s) < _NEAR_S):
@@ -110,38 +111,46 @@ def check_transfer(result: Comparison, signature: Signature) -> None:
     alike_ms = most_ms if len(most_ms) >= LEAST_OPERATIONS else healthy_ms
     if finding := result.check("diverter transfer", "ms", value_ms, alike_ms, least_ms):
         # One impact a little louder than usual, or noise, can pass for the last; a softer one can be missed.
-        strict_ms = transfer.transfer_ms(signature.impacts, depth_db - 3) or 0
+        stricter_ms = [
+            transfer.transfer_ms(signature.impacts, depth_db - less) or 0
+            for less in (2, 4, 6)
+            if less < depth_db
+        ]
         last_db = [impact.level_db for impact in signature.impacts if impact.level_db >= -depth_db][-1]
-        is_usual = abs(strict_ms - usual_ms) < 0.4 * least_ms
-        if value_ms < usual_ms or is_usual or last_db < 4 - signature.headroom_db:
-            result.doubts.append(f"{finding}, but its last impact is unclear")
-        else:
-            result.findings.append(finding)
+        is_usual = any(abs(time_ms - usual_ms) < 0.4 * least_ms for time_ms in stricter_ms)
+        is_sure = value_ms > usual_ms and not is_usual and last_db >= 4 - signature.headroom_db
+        result.report(finding, is_sure, "but its last impact is unclear")
+
+
+def _is_the_mechanism(signature: Signature, extra: Stray) -> bool:
+    """Tell an impact of the mechanism from one of the background, such as a drop or a clatter."""
+    ticks = [
+        one for one in signature.strays if one.confidence < SURE and abs(one.time_s - extra.time_s) > 0.3
+    ]
+    if extra.strength_db <= max([1.5 * signature.outside_db, *(1.2 * tick.strength_db for tick in ticks)]):
+        return False
+    if signature.snr_db < LEAST_SNR_DB:
+        return False
+    usual = median_low(signature.impact_energy(event.start_s) for event in signature.events.values())
+    is_event_like = len(signature.strays) <= 1 and signature.impact_energy(extra.time_s) > 0.7 * usual
+    return extra.confidence > _VERY_SURE or is_event_like or signature.snr_db > _QUIET_SNR_DB
 
 
 def check_extra_impacts(result: Comparison, signature: Signature) -> None:
-    """Report impacts that neither the healthy unit nor this recording's background explains."""
-    reference = result.reference
-    weakest_db = min(signature.strengths_db.values())
+    """Report impacts that the healthy unit does not make."""
+    reference, weakest_db = result.reference, min(signature.strengths_db.values())
     # The network may put a faint impact down to noise, but not one that is as strong as an event.
     strong_db = max(0.8 * weakest_db, 2 * signature.outside_db, 1.4 * reference.running_db, 3)
     extras = [
-        (stray.time_s, stray.strength_db)
+        stray
         for stray in signature.strays
         if stray.confidence >= SURE or (stray.confidence > 0.22 and stray.strength_db > strong_db)
     ]
     extras += [
-        (event.start_s, signature.strengths_db[state])
+        Stray(event.start_s, event.confidence, signature.strengths_db[state])
         for state, event in signature.events.items()
-        if state not in reference.onsets_s and event.confidence > 0.8
+        if state not in reference.onsets_s and event.confidence > _VERY_SURE
     ]
-    for time_s, strength_db in sorted(extras):
-        if strength_db < max(0.5 * weakest_db, 1.4 * reference.stray_db, 1.5):
-            continue
-        ticks_db = [
-            s.strength_db for s in signature.strays if s.confidence < SURE and abs(s.time_s - time_s) > 0.3
-        ]
-        if strength_db > max([1.5 * signature.outside_db, *(1.2 * tick_db for tick_db in ticks_db)]):
-            result.findings.append(f"extra impact at {time_s:.2f} s")
-        else:
-            result.doubts.append(f"extra impact at {time_s:.2f} s, but the background has impacts as strong")
+    for extra in sorted(extras, key=lambda extra: extra.time_s):
+        if extra.strength_db >= max(0.5 * weakest_db, 1.4 * reference.stray_db, 1.5):
+            result.report(f"extra impact at {extra.time_s:.2f} s", _is_the_mechanism(signature, extra))

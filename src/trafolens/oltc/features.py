@@ -1,5 +1,7 @@
 """Mel spectrograms, for training and serving alike."""
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
@@ -19,8 +21,8 @@ CENTRES_HZ = EDGES_HZ[1:-1]
 _TAPER = np.hanning(WINDOW + 1)[:-1].astype(np.float32)
 _BINS_HZ = np.fft.rfftfreq(WINDOW, 1 / RATE_HZ)
 _FILTERS = np.array([np.interp(_BINS_HZ, EDGES_HZ[b : b + 3], [0, 1, 0]) for b in range(BANDS)], np.float32)
-# Each weight twice, for a bin's real and imaginary part.
-_PAIRED_FILTERS = np.ascontiguousarray(_FILTERS.repeat(2, axis=1).T)
+_USED_BINS = int(np.searchsorted(_BINS_HZ, HIGHEST_HZ))
+_USED_FILTERS = np.ascontiguousarray(_FILTERS[:, :_USED_BINS].T)
 # This many frames stay in the processor's cache between the steps.
 _BATCH = 128
 
@@ -38,8 +40,9 @@ def mel_power(samples: Floats) -> Floats:
         padded -= channel.mean()
         frames = np.lib.stride_tricks.sliding_window_view(padded, WINDOW)[::HOP]
         for first in range(0, len(frames), _BATCH):
-            parts = fft.rfft(frames[first : first + _BATCH] * _TAPER, overwrite_x=True).view(np.float32)
-            power[first : first + _BATCH] += np.square(parts, out=parts) @ _PAIRED_FILTERS
+            spectra = fft.rfft(frames[first : first + _BATCH] * _TAPER, overwrite_x=True)
+            heights = np.abs(spectra[:, :_USED_BINS])
+            power[first : first + _BATCH] += np.square(heights, out=heights) @ _USED_FILTERS
     return power
 
 
@@ -55,4 +58,4 @@ def decibels(power: NDArray[np.floating]) -> Floats:
 
 def frame_at(time_s: float) -> int:
     """Return the first frame whose centre is not before this time."""
-    return max(int(np.ceil(time_s / FRAME_S - 1e-6)), 0)
+    return max(math.ceil(time_s / FRAME_S - 1e-6), 0)

@@ -1,13 +1,14 @@
 """What is measured on one operation, before any comparison."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from trafolens.oltc import quality, transfer
 from trafolens.oltc.answer import Event
 from trafolens.oltc.decoding import Candidate, Decoded
-from trafolens.oltc.features import BANDS, FRAME_S, Floats, frame_at
+from trafolens.oltc.features import BANDS, CENTRES_HZ, FRAME_S, Floats, decibels, frame_at
 from trafolens.oltc.states import STATES, State
 from trafolens.oltc.windows import Window
 
@@ -77,6 +78,23 @@ class Signature:
     def end_s(self) -> float:
         return max(event.end_s for event in self.events.values())
 
+    @cached_property
+    def snr_db(self) -> float:
+        """How far the operation stands above the sound around it, with or without the bands of hum."""
+        first, end = (frame_at(time_s - self.power_start_s) for time_s in (self.start_s, self.end_s))
+        around = np.concatenate([self.power[: max(first - 5, 0)], self.power[end + 30 :]])
+        if not len(around):
+            return 0.0
+        during, noise, above_hum = self.power[first:end].mean(axis=0), around.mean(axis=0), CENTRES_HZ > 700
+        ratio = max(during.sum() / noise.sum(), during[above_hum].sum() / noise[above_hum].sum())
+        return float(decibels(np.maximum(ratio - 1, 0.01)))
+
+    def impact_energy(self, time_s: float) -> float:
+        """Return the energy of the 80 ms from this time, above the steady sound and the lowest hum."""
+        first = frame_at(time_s - FRAME_S - self.power_start_s)
+        excess = (self.power[first : first + 9] - self.noise_near(time_s)).sum(axis=0)
+        return float(np.maximum(excess, 0)[CENTRES_HZ > 300].sum())
+
     def noise_near(self, time_s: float) -> Floats:
         """Return the power per band that an event at this time has to stand out from."""
         return _steady(self.power, frame_at(time_s - self.power_start_s))
@@ -90,13 +108,12 @@ def _steady(power: Floats, frame: int) -> Floats:
 
 def _motor(power: Floats, running: Floats, outside: Floats) -> Sound:
     """Measure the motor by the quieter half of the run in each band, since passing noise only adds."""
-    noise = _blocks(outside).max(axis=0) if len(outside) >= 20 else power.mean(axis=0)
+    around = _blocks(outside)
+    noise = around.max(axis=0) if len(around) else power.mean(axis=0)
     if len(running) < 80:
         return Sound(np.zeros(BANDS, dtype=np.float32), noise)
     level = np.sort(_blocks(running), axis=0)[len(running) // 80]
-    return Sound(
-        np.maximum(level - np.median(_blocks(outside), axis=0), 0) if len(outside) >= 20 else level, noise
-    )
+    return Sound(np.maximum(level - np.median(around, axis=0), 0) if len(around) else level, noise)
 
 
 def _blocks(power: Floats) -> Floats:
@@ -107,7 +124,7 @@ def _rises_db(power: Floats, running: Floats) -> Floats:
     """Return for each frame how far the next 30 ms jump, averaged over the bands, on the motor's scale."""
     padded = np.pad(power, ((2 * _IMPACT_FRAMES, _IMPACT_FRAMES), (0, 0)), mode="edge")
     count = len(padded) - _IMPACT_FRAMES + 1
-    means = np.mean([padded[shift : shift + count] for shift in range(_IMPACT_FRAMES)], axis=0)
+    means = (padded[:count] + padded[1 : count + 1] + padded[2:]) / _IMPACT_FRAMES
     after, before = means[2 * _IMPACT_FRAMES :][: len(power)], means[: len(power)]
     return np.asarray(10 * np.log10(1 + np.maximum(after - 2 * before, 0) / running).mean(axis=1))
 

@@ -4,14 +4,14 @@ import numpy as np
 from scipy import ndimage
 
 from trafolens.oltc import novelty
-from trafolens.oltc.comparison import Comparison
+from trafolens.oltc.comparison import LEAST_SNR_DB, Comparison
 from trafolens.oltc.features import BANDS, CENTRES_HZ, Floats, decibels, paired
 from trafolens.oltc.fingerprint import LEAST_RUNNING_FRAMES, Reference
 from trafolens.oltc.signature import Signature
 from trafolens.oltc.states import State, in_words
 
 _RUNNING_EXCESS_DB, _EVENT_EXCESS_DB = 1.8, 3.0
-_LOUDNESS_DB, _VANISHED_DB = 8.0, 11.0
+_LOUDNESS_DB = 8.0
 # Above this, lossy codecs switch bands on and off as they please.
 _HIGHEST_HZ = 13_000
 
@@ -60,9 +60,9 @@ def check_loudness(result: Comparison, signature: Signature, response: Floats, c
     for state, level_db in odd_db.items():
         text = f"{in_words(state)} {abs(level_db):.0f} dB {'louder' if level_db > 0 else 'softer'} than usual"
         # Noise adds to a faint event. Where several events change, it or the recorder is the cause.
-        is_alone = len(odd_db) == 1 and not result.unclear
-        is_sure = is_alone and (state == "diverter_switch" or level_db < -_VANISHED_DB)
-        (result.findings if is_sure else result.doubts).append(text)
+        is_alone = len(odd_db) == 1 and not result.unclear and signature.snr_db >= LEAST_SNR_DB
+        is_sure = is_alone and (state == "diverter_switch" or level_db < 0)
+        result.report(text, is_sure, "which may be noise or the recorder")
 
 
 def _novelty(signature: Signature, reference: Reference, response: Floats, part: State) -> float:
@@ -93,4 +93,6 @@ def check_novelty(result: Comparison, signature: Signature, response: Floats, cl
     for part, score in scores.items():
         if score > 1:
             words = "running drive" if part == "idle" else in_words(part)
-            result.findings.append(f"the {words} sounds unlike any healthy one (novelty {score:.1f})")
+            # One call of a bird can cover a faint event, but not the diverter or the whole run.
+            is_sure = part in ("idle", "diverter_switch") and signature.snr_db >= LEAST_SNR_DB
+            result.report(f"the {words} sounds unlike any healthy one (novelty {score:.1f})", is_sure)
