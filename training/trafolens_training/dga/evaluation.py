@@ -132,7 +132,7 @@ def _joined(folds: list[dict[str, Predictions]]) -> dict[str, Predictions]:
 
 def _served(model: Ensemble, cases: Cases, gases: tuple[str, ...] = FAULT_GASES) -> Predictions:
     measured = np.isin(FAULT_GASES, gases)
-    probabilities = model(np.where(measured, cases.gases_ppm, np.nan))[0]
+    probabilities = model.probabilities(np.where(measured, cases.gases_ppm, np.nan))
     ranked = model.ranked_sets(probabilities, np.full(len(cases), measured @ GAS_BITS, dtype=np.int8))
     sets = (ranked[:, :, None] == np.arange(len(FAULTS))).any(axis=1)
     return Predictions(cases.labels, probabilities.astype(np.float64), sets)

@@ -83,7 +83,7 @@ def _partial_thresholds(model: Ensemble, cases: Cases, most: float) -> dict[int,
     some = cases[np.flatnonzero(cases.scored)[:: 1 + len(cases) // _PARTIAL_CASES]]
     thresholds = {}
     for pattern in np.flatnonzero(ENOUGH_GASES[:ALL_MEASURED]).tolist():
-        probabilities = model(np.where(pattern & GAS_BITS, some.gases_ppm, np.nan))[0]
+        probabilities = model.probabilities(np.where(pattern & GAS_BITS, some.gases_ppm, np.nan))
         thresholds[pattern] = min(scores.least_plausible(probabilities, some.labels, _PARTIAL_COVERAGE), most)
     return thresholds
 
@@ -112,7 +112,7 @@ def train(run: Run[DgaParams]) -> Trained:
     if run.active:
         unseen = everything[held_back & everything.scored]
         candidate, active = (
-            scores.accuracy(one(unseen.gases_ppm)[0], unseen.labels) if enough else 0.0
+            scores.accuracy(one.probabilities(unseen.gases_ppm), unseen.labels) if enough else 0.0
             for one in (model, Ensemble(run.active.files))
         )
         comparison = Comparison("Accuracy", candidate, active, True, len(unseen), _COMPARISON_CASES)
@@ -120,7 +120,7 @@ def train(run: Run[DgaParams]) -> Trained:
     held_out, labels = teacher.held_out[cases.scored], cases.labels[cases.scored]
     accuracy = scores.accuracy(held_out, labels)
     probes_ppm = _lessons(cases, 2000, np.random.default_rng(run.params.seed + 1))
-    agreement = scores.accuracy(model(probes_ppm)[0], teacher(probes_ppm)[0].argmax(axis=1))
+    agreement = scores.accuracy(model.probabilities(probes_ppm), teacher(probes_ppm)[0].argmax(axis=1))
     counts = dict(zip(FAULTS, np.count_nonzero(cases.targets, axis=0).tolist(), strict=True))
     checks = {
         f"Its cross-validated accuracy is {accuracy:.2f}, under {_LEAST_ACCURACY}. Check the labels.": (
