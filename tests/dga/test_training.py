@@ -76,7 +76,7 @@ def test_a_job_learns_the_simulated_faults_and_is_compared_on_cases_held_back(tm
     cases = read_cases(CASES)
     unseen = cases[~np.isin(cases.hashes, trained.case_hashes)]
     assert len(unseen) == trained.comparison.cases >= 30
-    accuracy = scores.accuracy(Ensemble(trained.files)(unseen.gases_ppm)[0], unseen.labels)
+    accuracy = scores.accuracy(Ensemble(trained.files).probabilities(unseen.gases_ppm), unseen.labels)
     assert accuracy == trained.comparison.candidate > 0.8
     assert trained.failed_checks == []
     assert shares == sorted(shares)
