@@ -184,3 +184,16 @@ def test_a_register_adds_and_changes_only_what_it_fills(either):
     expected = {"site": "North", "year_built": 1981, "rating_mva": 12.5005, "bunded": True, "cooling": "ONAF"}
     assert plate == expected | {"tank_condition": "some", "in_service": True}
     assert audited(either) == [("asset.correct", 'T1 {"year_built":[1980,1981]}')]
+
+
+def test_two_sites_t1_are_never_merged_but_a_numbered_unit_may_move(client):
+    def post(*places):
+        rows = [f"{place},2026-0{month}-01,{HEALTHY}" for month, place in enumerate(places, 1)]
+        return client.post(
+            "/v1/fleet/imports", content="\n".join(["site,id,date,h2,ch4,c2h6,c2h4,c2h2", *rows])
+        )
+
+    assert "both “North” and “South”" in post("North,TR 9", "South,TR 9").json()["detail"]
+    assert post("North,TR 9", "NORTH,TR 9").json()["samples_added"] == 2
+    assert "and “South”" in post("South,TR 9").json()["detail"]
+    assert post("North,00417", "South,00417").json()["samples_added"] == 2

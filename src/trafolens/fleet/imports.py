@@ -27,6 +27,8 @@ FuranUnit = Literal["ppm", "ppb"]
 _KEY = ["asset_id", "id"]
 _FLAGS = ["excluded", "degassed"]
 _COLUMNS = {name: list(test.headings) for name, test in OIL_TESTS.items()} | LAB_COLUMNS
+# Every site has its own "T1", whereas a unit with a true equipment number may move between sites.
+_BAY_NAME = r"(?i)^(\pL+[ .#_-]*)?\d{1,2}\pL?$"
 _EARLIEST_MS = -70 * 365 * DAY_MS
 
 
@@ -37,6 +39,7 @@ class LabExport:
     samples: pl.DataFrame
     asset_ids: list[str]
     nameplates: dict[str, dict[str, Any]]
+    bay_sites: list[tuple[str, str]]
     rejected: list[RowProblem]
     warnings: list[RowProblem]
     ignored_columns: list[str]
@@ -83,10 +86,30 @@ def read_export(
         # A unit whose rows are all rejected still shows, as unknown. A footer has no date, and makes none.
         asset_ids=lab.ids.filter(has_id & has_date).unique().to_list(),
         nameplates=nameplates_in_export(lab, usable, now),
+        bay_sites=_bay_sites(lab),
         rejected=row_problems(table, rejected),
         warnings=row_problems(table, {row: reason for row, reason in warnings.items() if usable[row]}),
         ignored_columns=ignored_columns(table),
     )
+
+
+def _bay_sites(lab: LabTable) -> list[tuple[str, str]]:
+    """Return each site that the file gives for an id that is only a bay's name."""
+    pairs = pl.DataFrame({"id": lab.ids, "site": lab.table.text("site")}).drop_nulls()
+    return pairs.unique(maintain_order=True).filter(pl.col("id").str.contains(_BAY_NAME)).rows()
+
+
+def _refuse_namesakes(connection: Connection, bay_sites: list[tuple[str, str]]) -> None:
+    """Two units in one history would show rises of gas that never happened, and hide real ones."""
+    stored = assets.stored_nameplates(connection, {asset for asset, _ in bay_sites})
+    sites = {asset: fields["site"] for asset, fields in stored.items() if fields.get("site")}
+    for asset, site in bay_sites:
+        if sites.setdefault(asset, site).casefold() != site.casefold():
+            raise InputError(
+                f"“{asset}” is at both “{sites[asset]}” and “{site}”. Give each unit its own number, such as "
+                f"“{site}/{asset}”. If it is one unit, remove the column “site” or make the sites agree.",
+                "file",
+            )
 
 
 def _dates(
@@ -157,6 +180,7 @@ def store_export(engine: Engine, export: LabExport, now: datetime, simulated: bo
     rows = export.samples.sort([*_KEY, *_FLAGS], nulls_last=True)
     rows = rows.filter(pl.any_horizontal(pl.col(name).ne_missing(pl.col(name).shift()) for name in _KEY))
     with writing(engine) as connection:
+        _refuse_namesakes(connection, export.bay_sites)
         new_assets = assets.ensure_assets(connection, export.asset_ids, simulated)
         new = rows
         if older := set(export.asset_ids).difference(new_assets):
