@@ -11,6 +11,8 @@ app = typer.Typer(
     help="Condition monitoring for power transformers.",
     no_args_is_help=True,
     add_completion=False,
+    # Rich's own markup would swallow a unit such as [pu].
+    rich_markup_mode="markdown",
     pretty_exceptions_enable=False,
 )
 app.add_typer(system.app)
