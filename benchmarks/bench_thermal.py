@@ -40,17 +40,17 @@ def json_body(time_s, load_pu, ambient_c):
 
 
 def server_seconds(system, route, body, repeats, **query):
-    """Return the server's CPU time for one request, after one to warm up."""
+    """Return the server's own and its kernel's CPU time for one request, after one to warm up."""
     server = psutil.Process(system.processes["server"].pid)
 
     def post():
         system.client.post(f"/v1/thermal/{route}", content=body, params=query).raise_for_status()
 
     post()
-    before_s = sum(server.cpu_times()[:2])
+    before_s = np.array(server.cpu_times()[:2])
     for _ in range(repeats):
         post()
-    return (sum(server.cpu_times()[:2]) - before_s) / repeats
+    return (server.cpu_times()[:2] - before_s) / repeats
 
 
 def against_the_peer(system):
@@ -64,7 +64,11 @@ def against_the_peer(system):
     http_s = [server_seconds(system, "simulate", json_body(*span), n) for span, n in ((year, 5), (decade, 2))]
     rows = [
         (name, f"{1e3 * one_s:,.1f}", f"{peer_s / one_s:.0f}", f"{1e3 * ten_s:,.0f}", f"{ten_s / one_s:.1f}")
-        for name, (one_s, ten_s) in (("Library", library_s), ("HTTP", http_s))
+        for name, (one_s, ten_s) in (
+            ("Library", library_s),
+            ("HTTP", np.sum(http_s, 1)),
+            ("HTTP, kernel left out", np.array(http_s)[:, 0]),
+        )
     ]
     print_table(
         ["", "A year [ms]", "Times faster", "Ten years [ms]", "Ten over one"],
@@ -97,7 +101,9 @@ def other_answers(system):
     rows = []
     for route, what, body, query, repeats in cases:
         content = orjson.dumps(body) if isinstance(body, dict) else body
-        rows.append((route, what, f"{1e3 * server_seconds(system, route, content, repeats, **query):,.1f}"))
+        rows.append(
+            (route, what, f"{1e3 * server_seconds(system, route, content, repeats, **query).sum():,.1f}")
+        )
     print_table(["Route", "Input", "Server CPU [ms]"], rows)
 
 

@@ -12,6 +12,8 @@ Features = NDArray[np.float32]
 RANGE_COLUMNS = 4
 # How widely the air has swung over the last day.
 SWING_COLUMN = 11
+# The share of the last hours without any load.
+IDLE_COLUMN = -7
 SEASON_COLUMNS = slice(-2, None)
 _LEAD_IN_DAYS = 7
 

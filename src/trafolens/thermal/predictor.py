@@ -7,6 +7,7 @@ import numpy as np
 from trafolens.registry.bundle import Bundle
 from trafolens.runtime import Network
 from trafolens.thermal.estimate import Band, Estimate, from_measured_oil, gradient_margin_k
+from trafolens.thermal.features import IDLE_COLUMN
 from trafolens.thermal.fitted import Fit, Hours
 from trafolens.thermal.iec import Array, StartState, Stepping, Temperatures
 from trafolens.thermal.series import Series, clean_series
@@ -48,6 +49,9 @@ class FittedUnit:
         learned = np.concatenate([self._network(block)[0] for block in blocks]).T
         fallback = (0, self.fit.physics_below_k, self.fit.physics_above_k)
         mean_k, below_k, above_k = (a + unfamiliar * (b - a) for a, b in zip(learned, fallback, strict=True))
+        # Without load a unit may be switched off, or still magnetised and as warm as the physics says.
+        idle = hours.features[:, IDLE_COLUMN] > 0.1
+        above_k[idle] = np.maximum(above_k, self.fit.physics_above_k - mean_k)[idle]
         return Residual(mean_k, below_k, above_k, unfamiliar)
 
     def estimate(

@@ -20,7 +20,6 @@ from trafolens_training.thermal.networks import (
 _FOLDS = 6
 _PENALTIES = torch.logspace(-4, 1.5, 12, dtype=torch.float64)
 _INPUTS_MUST_GAIN = 1.03
-_TIE = 0.02
 _MOST_ORIGINS = 12_000
 _LEAST_PERCEPTRON_ROWS = 300
 _MOST_STEPS = 1_500
@@ -115,13 +114,10 @@ def _fit_head(
     errors_k = torch.cat([y[:, None] - x @ weights[index] for index, (x, y) in enumerate(blocks)])
     # Load and weather must earn their place: their ties to the temperature drift more than its own habits.
     handicap = torch.tensor([_INPUTS_MUST_GAIN, 1]).repeat_interleave(len(_PENALTIES))
-    loss = errors_k.square().mean(0) * handicap + 1e-12
-    # Near ties are blended: picking one would make the forecast jump from one horizon to the next.
-    blend = (-loss / loss.min() / _TIE).softmax(0)
-    weight, error_k = weights[-1] @ blend, errors_k @ blend
-    model.weight[head], model.bias_k[head] = weight[:-1], weight[-1]
-    model.scale_k[head] = error_k.abs().mean() + 1e-4
-    return inputs, error_k / model.scale_k[head]
+    best = (errors_k.square().mean(0) * handicap).argmin()
+    model.weight[head], model.bias_k[head] = weights[-1, :-1, best], weights[-1, -1, best]
+    model.scale_k[head] = errors_k[:, best].abs().mean() + 1e-4
+    return inputs, errors_k[:, best] / model.scale_k[head]
 
 
 def _fit_perceptron(
@@ -140,7 +136,7 @@ def _fit_perceptron(
         left = error[batch] - further[:, 0]
         return left.abs().mean() + 2 * quantile_loss(distances, left.detach())
 
-    descend(model.perceptron, loss, min(_MOST_STEPS, 100 + len(rows) // 100), alive)
+    descend(model.perceptron, loss, min(_MOST_STEPS, 100 + len(rows) // 25), alive)
     with torch.no_grad():
         head, error = head[aside], error[aside]
         further, distances = model.beyond_linear(inputs[aside], head)
