@@ -113,6 +113,15 @@ def test_fresh_readings_keep_the_life_estimate_and_a_new_record_renews_it(fleet)
     assert life()["years"][1] < first["years"][1]
 
 
+def test_life_from_a_heat_run_alone_allows_for_it_reading_cold(fleet):
+    call(fleet, "PATCH", "assets/T1", json=HEAT_RUN)
+    readings = [
+        {"time": days_ago(n / 4), "load_pu": 0.7 + n % 5 / 50, "ambient_c": 15 + n % 3} for n in range(160)
+    ]
+    push(fleet, readings, asset="T1")
+    assert any("read cold" in line for line in get(fleet, "assets/T1")["evidence"]["life"]["assumptions"])
+
+
 def test_readings_that_cannot_be_checked_say_why(fleet):
     push(
         fleet, [{"time": days_ago(n / 24), "load_pu": 0.5, "top_oil_c": 50 + n} for n in range(9)], asset="T1"

@@ -24,7 +24,7 @@ from trafolens.health.evidence import Evidence
 from trafolens.health.index import age_of
 from trafolens.health.nameplate import Nameplate
 from trafolens.registry.folder import DEFAULT
-from trafolens.thermal.life_case import HotSpotPeriod, PaperResult
+from trafolens.thermal.life_case import HistoryOrigin, HotSpotPeriod, PaperResult, history_origin
 
 _COOLING_DAYS, _HISTORY_DAYS = 14, 10 * 365
 # Paper ages slowly and its history is long to read, so fresh readings alone do not renew the estimate.
@@ -125,6 +125,7 @@ def _add_thermal(
         fields |= {"life": before.life, "peak_load_pu": before.peak_load_pu, "history_read_at": read_at}
         return
     history: list[HotSpotPeriod] = []
+    origin: HistoryOrigin = "measurements"
     if subject.has_readings:
         with _noting(problems, "The paper's life takes no account of the temperatures."):
             if series := temperatures.load_series(
@@ -132,9 +133,10 @@ def _add_thermal(
             ):
                 fields["peak_load_pu"] = temperatures.peak_load_pu(series)
                 history = temperatures.hot_spot_history(source, series, unit)
+                origin = history_origin(source, series)
             fields["history_read_at"] = now
     if history or results:
         with _noting(problems, "The paper's life is not estimated."):
             paper = unit.paper or (source.unit.paper if source and unit.thermal_model else None)
             age_years = age_of(unit, fields.get("first_seen_at"), now)
-            fields["life"] = temperatures.life_evidence(paper, age_years, history, results, now)
+            fields["life"] = temperatures.life_evidence(paper, age_years, history, origin, results, now)

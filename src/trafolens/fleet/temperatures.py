@@ -20,7 +20,7 @@ from trafolens.thermal.estimate import ThermalModel
 from trafolens.thermal.iec import Array
 from trafolens.thermal.kind import KIND
 from trafolens.thermal.life import remaining_life
-from trafolens.thermal.life_case import HotSpotPeriod, LifeCase, PaperResult, hot_spot_periods
+from trafolens.thermal.life_case import HistoryOrigin, HotSpotPeriod, LifeCase, PaperResult, hot_spot_periods
 from trafolens.thermal.series import Series, clean_series
 from trafolens.thermal.simulation import simulate
 from trafolens.thermal.unit import Paper, ThermalUnit
@@ -131,6 +131,7 @@ def life_evidence(
     paper: Paper | None,
     age_years: float,
     history: list[HotSpotPeriod],
+    history_from: HistoryOrigin,
     results: list[PaperResult],
     now: datetime,
 ) -> LifeEvidence | None:
@@ -142,6 +143,7 @@ def life_evidence(
         in_service=min(date(now.year - int(age_years), 1, 1), *dates),
         paper=paper,
         history=history,
+        history_from=history_from,
         results=results[-limits.PAPER_RESULTS :],
     )
     life = remaining_life(case, max(now.date(), *dates))

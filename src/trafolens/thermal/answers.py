@@ -17,7 +17,7 @@ from trafolens.thermal.estimate import Nameplate, ThermalModel
 from trafolens.thermal.forecast import forecast
 from trafolens.thermal.iec import Array
 from trafolens.thermal.life import remaining_life
-from trafolens.thermal.life_case import hot_spot_periods
+from trafolens.thermal.life_case import history_origin, hot_spot_periods
 from trafolens.thermal.overload import overload
 from trafolens.thermal.predictor import FittedUnit
 from trafolens.thermal.readings import SeriesColumns, read_series
@@ -169,8 +169,7 @@ def answer_life(question: Question[requests.LifeRequest]) -> Answer:
         if hot_spot_c is None or (unit and "load_pu" in series.columns):
             run = simulate(question.source(), series)
             hot_spot_c, model = run.best_hot_spot_c, run.source.model.model_dump()
-            if not question.fitted and not series.columns.keys() & {"top_oil_c", "hot_spot_c"}:
-                changes["history_from"] = "nameplate"
+            changes["history_from"] = history_origin(run.source, series)
         if "ambient_c" in series.columns and "mean_ambient_c" not in case.model_fields_set:
             changes["mean_ambient_c"] = float(series.columns["ambient_c"].mean())
         if series.unseen.any():

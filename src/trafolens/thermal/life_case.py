@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 
 from trafolens.schema import Schema
 from trafolens.thermal import limits
+from trafolens.thermal.estimate import Nameplate, ThermalModel
 from trafolens.thermal.iec import Array
 from trafolens.thermal.paper import GAS_CONSTANT, KINETICS, ZERO_C_K
 from trafolens.thermal.quality import instant
@@ -17,6 +18,8 @@ from trafolens.thermal.unit import Paper
 
 HORIZON_YEARS = 100
 Evidence = Literal["age_only", "temperatures", "laboratory", "temperatures_and_laboratory"]
+
+HistoryOrigin = Literal["measurements", "nameplate"]
 
 
 class HotSpotPeriod(Schema):
@@ -52,7 +55,7 @@ class LifeCase(Schema):
     in_service: date
     paper: Paper | None = Field(default=None, description="Default: the transformer's, or else kraft.")
     history: list[HotSpotPeriod] = Field(default=[], max_length=limits.HISTORY_PERIODS)
-    history_from: Literal["measurements", "nameplate"] = Field(
+    history_from: HistoryOrigin = Field(
         default="measurements",
         description="Hot spots from heat-run constants alone are taken as too cold, and as less certain.",
     )
@@ -124,3 +127,9 @@ def hot_spot_periods(series: Series, hot_spot_c: Array, paper: Paper) -> list[Ho
         )
         for index in np.flatnonzero(hours)
     ]
+
+
+def history_origin(source: ThermalModel | None, series: Series) -> HistoryOrigin:
+    """Say whether a series' hot spots rest on any measured temperature, now or when the unit was fitted."""
+    measured = series.columns.keys() & {"top_oil_c", "hot_spot_c"}
+    return "nameplate" if isinstance(source, Nameplate) and not measured else "measurements"
