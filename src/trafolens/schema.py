@@ -6,7 +6,8 @@ from typing import Annotated, Any, TypeVar
 import orjson
 from pydantic import BaseModel, Field, ValidationError
 
-from trafolens.errors import invalid_field
+from trafolens import limits
+from trafolens.errors import LimitError, invalid_field
 
 # Names become folders, so they can hold no separator and cannot start with a dot.
 NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$"
@@ -27,9 +28,21 @@ class ModelRef(Schema):
 SchemaT = TypeVar("SchemaT", bound=BaseModel)
 
 
+def _check_crowding(text: bytes) -> None:
+    """Refuse too many tiny values before parsing, which would take many times their size in memory."""
+    if text.count(b",") > limits.JSON_VALUES or text.count(b"[") + text.count(b"{") > limits.JSON_CONTAINERS:
+        raise LimitError(
+            f"JSON may hold {limits.JSON_VALUES:,} values in {limits.JSON_CONTAINERS:,} lists and objects. "
+            "Split it.",
+            "body",
+        )
+
+
 def parse_json(schema: type[SchemaT], document: bytes | Mapping[str, Any], *within: str) -> SchemaT:
     """Validate JSON text or a JSON-like mapping strictly, so that `true` never passes as a number."""
     text = document.removeprefix(b"\xef\xbb\xbf") if isinstance(document, bytes) else orjson.dumps(document)
+    if len(text) > limits.BULK_JSON_BYTES:
+        _check_crowding(text)
     try:
         return schema.model_validate_json(text, strict=True)
     except ValidationError as error:

@@ -78,6 +78,12 @@ def test_a_body_past_the_limit_is_refused_however_it_comes(client):
     )
 
 
+@pytest.mark.parametrize("item", [b"0,", b"[[[[[[[[]]]]]]]],"], ids=["values", "lists"])
+def test_crowded_json_is_refused_before_it_is_parsed(client, item):
+    body = b'{"series": {"time": [' + item * (64 * limits.MIB // len(item)) + b"0]}}"
+    assert_problem(client.post("/v1/thermal/simulate", content=body), 413, "body")
+
+
 def test_a_file_is_the_same_raw_or_multipart(client):
     raw = client.post("/v1/datasets", content=b"a,b\n").json()
     assert client.post("/v1/datasets", files={"file": ("../x.csv", b"a,b\n")}).json()["id"] == raw["id"]
