@@ -51,6 +51,10 @@ def series_file(days):
     return series(days).to_csv(index=False).encode()
 
 
+def new_units_readings(days):
+    return series(days).assign(asset=RNG.integers(10**8)).to_csv(index=False).encode()
+
+
 def series_json(**fields):
     def body(days):
         request = {"transformer": json.loads(UNIT.read_text()), "series": series(days).to_dict("list")}
@@ -143,7 +147,7 @@ FEATURES = [
     ),
     Feature("thermal/infrared", "thermal infrared FILE", temperature_matrix, 76_800, "pixels"),
     Feature("fleet/imports", "fleet import FILE", laboratory_file, 2000, "rows"),
-    Feature("fleet/readings?asset=1001", "fleet readings FILE --asset 1001", series_file, 30, "days"),
+    Feature("fleet/readings", "fleet readings FILE", new_units_readings, 30, "days"),
 ]
 
 
