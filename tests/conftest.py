@@ -1,9 +1,10 @@
 """Fixtures for all tests."""
 
 import pytest
+from playwright.sync_api import sync_playwright
 
 from tests.support.apps import running_app
-from tests.support.places import PUBLIC_DATA
+from tests.support.places import PUBLIC_DATA, program
 
 
 @pytest.fixture(scope="session")
@@ -19,3 +20,11 @@ def client(tmp_path_factory):
     """Every service in this process, on an empty data directory, without a worker."""
     with running_app(tmp_path_factory.mktemp("data")) as client:
         yield client
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """The system's Chromium."""
+    arguments = ["--disable-background-networking"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program("chromium"), args=arguments)

@@ -4,11 +4,10 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from tests.fleet.calls import GAS_HEADER, days_ago
 from tests.support.apps import eventually
-from tests.support.places import program
 from tests.support.systems import Embedded
 from trafolens.fleet import demo
 from trafolens.fleet.models import models_in
@@ -31,13 +30,6 @@ def server():
         system.keys = {role: create_key(settings.keys_file, role, role) for role in ("read", "admin")}
         eventually(lambda: system.client.get("/v1/fleet/assets").status_code == 401)
         yield system
-
-
-@pytest.fixture(scope="module")
-def browser():
-    arguments = ["--disable-background-networking"]
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program("chromium"), args=arguments)
 
 
 @pytest.fixture
