@@ -25,7 +25,7 @@ from trafolens.fleet.database import writing
 from trafolens.fleet.tables import alerts, assets, deliveries, webhooks
 from trafolens.schema import Schema
 from trafolens.store import audit
-from trafolens.store.statements import Page, fetch_page
+from trafolens.store.statements import Page, fetch_page, find_row
 
 logger = logging.getLogger(__name__)
 
@@ -102,15 +102,12 @@ def list_webhooks(engine: Engine, limit: int, offset: int) -> Page[Webhook]:
 
 def delete_webhook(engine: Engine, actor: str, webhook: str) -> Deleted:
     """Delete a receiver and the messages that wait for it."""
-    query = select(webhooks).order_by(webhooks.c.created_at.desc()).limit(1)
     with writing(engine) as connection:
-        row = connection.execute(
-            query if webhook == "latest" else query.where(webhooks.c.id == webhook)
-        ).first()
+        row = find_row(connection, webhooks, webhook)
         if row is None:
             raise NotFoundError("There is no such webhook. GET /v1/fleet/webhooks lists them.", "id")
-        connection.execute(delete(webhooks).where(webhooks.c.id == row.id))
-        audit.record(connection, actor, "webhook.delete", row.id)
+        connection.execute(delete(webhooks).where(webhooks.c.id == row["id"]))
+        audit.record(connection, actor, "webhook.delete", row["id"])
     return Deleted(deleted=1)
 
 

@@ -12,10 +12,8 @@ from trafolens.errors import ConflictError, NotFoundError
 from trafolens.files.durable import replacing
 from trafolens.schema import Schema
 from trafolens.store import audit
-from trafolens.store.statements import Page, fetch_page, upsert
+from trafolens.store.statements import Page, fetch_page, find_row, upsert
 from trafolens.store.tables import datasets, jobs
-
-LATEST = "latest"
 
 
 class Dataset(Schema):
@@ -42,12 +40,11 @@ def add_dataset(engine: Engine, uploads_dir: Path, file: BinaryIO) -> Dataset:
 
 def get_dataset(engine: Engine, dataset_id: str) -> Dataset:
     """Find a data set by its id, or `latest`."""
-    query = select(datasets).order_by(datasets.c.created_at.desc()).limit(1)
     with engine.connect() as connection:
-        row = connection.execute(query if dataset_id == LATEST else query.filter_by(id=dataset_id)).first()
+        row = find_row(connection, datasets, dataset_id)
     if row is None:
         raise NotFoundError("There is no such data set. Upload it to /v1/datasets first.", "dataset")
-    return Dataset(**row._asdict())
+    return Dataset(**row)
 
 
 def list_datasets(engine: Engine, limit: int, offset: int) -> Page[Dataset]:

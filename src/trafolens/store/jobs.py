@@ -11,8 +11,8 @@ from trafolens import limits
 from trafolens.errors import InputError, NotFoundError, UnavailableError
 from trafolens.kinds import KIND_MODULES, find_kind
 from trafolens.schema import ModelRef, Name, Schema, parse_json
-from trafolens.store.datasets import LATEST, get_dataset
-from trafolens.store.statements import Page, fetch_page
+from trafolens.store.datasets import get_dataset
+from trafolens.store.statements import Page, fetch_page, find_row
 from trafolens.store.tables import jobs
 
 JobState = Literal["queued", "running", "succeeded", "failed", "cancelled"]
@@ -98,12 +98,11 @@ def withdraw_job(engine: Engine, job_id: str) -> None:
 
 def get_job(engine: Engine, job_id: str) -> Job:
     """Find a job by its id, or `latest`."""
-    query = select(jobs).order_by(jobs.c.created_at.desc()).limit(1)
     with engine.connect() as connection:
-        row = connection.execute(query if job_id == LATEST else query.filter_by(id=job_id)).first()
+        row = find_row(connection, jobs, job_id)
     if row is None:
         raise NotFoundError("There is no such job. GET /v1/jobs lists them.", "id")
-    return job_from_row(row._asdict())
+    return job_from_row(row)
 
 
 def list_jobs(engine: Engine, limit: int, offset: int) -> Page[Job]:

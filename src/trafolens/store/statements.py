@@ -22,6 +22,13 @@ def upsert(connection: Connection, table: Table) -> postgresql.Insert | sqlite.I
     return sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
 
 
+def find_row(connection: Connection, table: Table, row_id: str) -> dict[str, Any] | None:
+    """Return the row with this id, where `latest` stands for the newest."""
+    query = select(table).order_by(table.c.created_at.desc()).limit(1)
+    row = connection.execute(query if row_id == "latest" else query.filter_by(id=row_id)).mappings().first()
+    return dict(row) if row else None
+
+
 def fetch_page(
     connection: Connection, query: Select[*tuple[Any, ...]], limit: int, offset: int
 ) -> tuple[int, list[dict[str, Any]]]:
