@@ -114,12 +114,12 @@ def lacks_selector(states: Collection[State]) -> bool:
 
 
 def envelope_db(signature: Signature) -> Floats:
-    """Return the mean band level every 10 ms from just before the operation, in dB below its peak."""
+    """Return the mean band level every 10 ms from just before the operation, above the running drive's."""
     first = round((signature.start_s - ENVELOPE_LEAD_S - signature.power_start_s) / FRAME_S)
     end = frame_at(signature.end_s + ENVELOPE_LEAD_S - signature.power_start_s)
     power = signature.power.take(np.arange(first, end), axis=0, mode="clip")
     levels_db = decibels(power + 1e-7 * power.max()).mean(axis=1)
-    return np.asarray(levels_db - levels_db.max())
+    return np.asarray(levels_db - np.median(levels_db))
 
 
 def diverter_db(signature: Signature) -> Floats:

@@ -36,13 +36,12 @@ def _spectrogram(axes: Axes, signature: Signature) -> None:
 
 def _curves(axes: Axes, first: float, step: float, heard_db: list[float], usual_db: list[float]) -> None:
     """Draw a level over its healthy counterpart; both start at `first`."""
-    bottom_db = min([*heard_db, *usual_db]) - 1
+    bottom_db, top_db = min([*heard_db, *usual_db]) - 1, max([*heard_db, *usual_db]) + 8
     if usual_db:
         times = first + step * np.arange(len(usual_db))
         axes.fill_between(times, bottom_db, usual_db, color=_HEALTHY, linewidth=0, label="healthy reference")
     axes.plot(first + step * np.arange(len(heard_db)), heard_db, color=_INK, lw=0.9, label="this operation")
-    axes.set_ylim(bottom_db, -0.2 * bottom_db)
-    axes.set_ylabel("Level [dB]")
+    axes.set_ylim(bottom_db, top_db)
 
 
 def _envelope(axes: Axes, signature: Signature, operation: Operation, reference: Reference | None) -> None:
@@ -58,7 +57,7 @@ def _envelope(axes: Axes, signature: Signature, operation: Operation, reference:
     for time_s in operation.extra_impacts_s:
         axes.axvline(time_s, color=_ALARM, linestyle=":")
         axes.text(time_s, 0.92, " extra impact", transform=across, fontsize=9, color=_ALARM)
-    axes.set_xlabel("Time in the recording [s]")
+    axes.set(xlabel="Time in the recording [s]", ylabel="dB above the drive")
 
 
 def _diverter(axes: Axes, signature: Signature, operation: Operation, reference: Reference | None) -> None:
@@ -69,7 +68,7 @@ def _diverter(axes: Axes, signature: Signature, operation: Operation, reference:
         return
     _curves(axes, -transfer.BEFORE_MS, transfer.STEP_MS, heard_db, reference.diverter_db if reference else [])
     axes.set_xlim(-30, 200)
-    axes.set_xlabel("Time from the diverter's first impact [ms]")
+    axes.set(xlabel="Time from the diverter's first impact [ms]", ylabel="dB below the peak")
     if time_ms := operation.diverter_transfer_ms:
         axes.axvspan(0, time_ms, color=_EVENT, linewidth=0, zorder=0, label=f"transfer {time_ms:.0f} ms")
     axes.legend(loc="upper right", fontsize=9)

@@ -16,6 +16,8 @@ from trafolens.oltc.windows import Window
 MARGIN_S = 3.0
 # The frames over which impacts are compared.
 _IMPACT_FRAMES = 3
+# Hum cannot pass for an impact. It may be absent, lie low, or have harmonics up to a few kilohertz.
+_HUM_TOPS_HZ = (0, 700, 4000)
 
 
 @dataclass(frozen=True)
@@ -85,8 +87,10 @@ class Signature:
         around = np.concatenate([self.power[: max(first - 5, 0)], self.power[end + 30 :]])
         if not len(around):
             return 0.0
-        during, noise, above_hum = self.power[first:end].mean(axis=0), around.mean(axis=0), CENTRES_HZ > 700
-        ratio = max(during.sum() / noise.sum(), during[above_hum].sum() / noise[above_hum].sum())
+        during, noise = self.power[first:end].mean(axis=0), around.mean(axis=0)
+        ratio = max(
+            during[CENTRES_HZ > hum_hz].sum() / noise[CENTRES_HZ > hum_hz].sum() for hum_hz in _HUM_TOPS_HZ
+        )
         return float(decibels(np.maximum(ratio - 1, 0.01)))
 
     def impact_energy(self, time_s: float) -> float:
