@@ -92,6 +92,13 @@ def test_noise_never_makes_a_healthy_operation_abnormal(snr_db):
     assert verdicts <= ({"unknown"} if snr_db <= -8 else {"normal", "unknown"})
 
 
+def test_loud_hum_hides_no_extra_impact():
+    samples, truth = operation(1, "extra_impact")
+    hum = background.core_hum(np.random.default_rng(0), len(samples))
+    found = condition(background.with_noise(samples, truth.labels, hum, -10))
+    assert (found.verdict, found.findings[0][:12]) == ("abnormal", "extra impact")
+
+
 def test_a_recording_that_stops_early_or_clips_is_unknown():
     samples, truth = operation(3)
     early = condition(samples[: int((truth.labels[5].start_s - 0.02) * RATE_HZ)])

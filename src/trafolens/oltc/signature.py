@@ -18,6 +18,7 @@ MARGIN_S = 3.0
 _IMPACT_FRAMES = 3
 # Hum cannot pass for an impact. It may be absent, lie low, or have harmonics up to a few kilohertz.
 _HUM_TOPS_HZ = (0, 700, 4000)
+_HUM_FLUTTER = 0.15
 
 
 @dataclass(frozen=True)
@@ -87,10 +88,12 @@ class Signature:
         around = np.concatenate([self.power[: max(first - 5, 0)], self.power[end + 30 :]])
         if not len(around):
             return 0.0
-        during, noise = self.power[first:end].mean(axis=0), around.mean(axis=0)
-        ratio = max(
-            during[CENTRES_HZ > hum_hz].sum() / noise[CENTRES_HZ > hum_hz].sum() for hum_hz in _HUM_TOPS_HZ
-        )
+        during, noise, totals = self.power[first:end].mean(axis=0), around.mean(axis=0), around.sum(axis=1)
+        # Frames of hum beat with the mains, but five together are steady.
+        totals = np.convolve(totals, np.ones(5), mode="valid")
+        is_hum = totals.std() < _HUM_FLUTTER * totals.mean()
+        above = [top_hz < CENTRES_HZ for top_hz in (_HUM_TOPS_HZ if is_hum else _HUM_TOPS_HZ[:1])]
+        ratio = max(during[bands].sum() / noise[bands].sum() for bands in above)
         return float(decibels(np.maximum(ratio - 1, 0.01)))
 
     def impact_energy(self, time_s: float) -> float:
