@@ -160,7 +160,7 @@ class Recording:
             for block in converter.resample(frame):
                 if (block.rate, block.layout.nb_channels) != (self.rate_hz, self.channels):
                     raise ValueError("its sample rate or channel count changes")
-                yield block.to_ndarray().reshape(-1, self.channels).T[self._chosen].copy()
+                yield block.to_ndarray().reshape(-1, self.channels).T[self._chosen].astype("f4", order="C")
 
     def blocks(self, rate_hz: int) -> Iterator[Block]:
         """Yield the sound at `rate_hz`, without its offset."""
