@@ -1,38 +1,44 @@
-"""Swagger UI in a real browser, with a key."""
+"""Swagger UI in a real browser: a user gives a key and presses Execute on every route, down the page."""
 
 import pytest
-from playwright.sync_api import expect
 
 from tests.support.apps import eventually
 from tests.support.systems import Embedded
 
 
-@pytest.fixture(scope="module")
-def page(browser):
-    with Embedded("dga", "oltc", "inrush") as system, browser.new_context() as context:
-        key = system.command("keys", "create", "engineer").strip()
+def execute(page, operation):
+    block = page.locator(f"#operations-{operation['tags'][0]}-{operation['operationId']}")
+    block.locator(".opblock-summary-control").click()
+    # The panel fills in its examples once its schemas are resolved.
+    block.locator(".responses-wrapper").wait_for()
+    page.evaluate("new Promise(done => requestIdleCallback(() => setTimeout(done, 150)))")
+    with page.expect_response(lambda response: "/docs" not in response.url) as sent:
+        block.locator("button.execute").click()
+    problem = None if sent.value.ok else sent.value.json()["detail"]
+    block.locator(".opblock-summary-control").click()
+    return problem
+
+
+@pytest.mark.timeout(600)
+def test_every_example_works_offline(browser):
+    with Embedded() as system, browser.new_context() as context:
+        key = system.command("keys", "create", "engineer", "--role", "admin").strip()
         eventually(lambda: system.client.get("/metrics").status_code == 401)
         page, addresses = context.new_page(), []
         page.on("request", lambda request: addresses.append(request.url))
+        page.set_default_timeout(90_000)
         page.goto(f"{system.url}/docs")
         page.get_by_role("button", name="Authorize", exact=True).click()
         page.locator(".auth-container input").fill(key)
         page.locator(".auth-btn-wrapper .authorize").click()
         page.locator(".auth-btn-wrapper .btn-done").click()
-        yield page
-        assert all(address.startswith((system.url, "data:")) for address in addresses)
-
-
-@pytest.mark.parametrize(
-    ("operation", "wanted"),
-    [
-        ("dga-diagnose", '"fault": "T3"'),
-        ("oltc-classify_recording", "diverter_switch"),
-        ("inrush-recommend_closing", "below_rated"),
-    ],
-)
-def test_execute_gives_a_real_answer(page, operation, wanted):
-    block = page.locator(f"#operations-{operation}")
-    block.locator(".opblock-summary-control").click()
-    block.get_by_role("button", name="Execute").click()
-    expect(block.locator(".live-responses-table")).to_contain_text(wanted, timeout=60_000)
+        problems = {
+            operation["operationId"]: problem
+            for methods in system.client.get("/openapi.json").json()["paths"].values()
+            for operation in methods.values()
+            if (problem := execute(page, operation))
+        }
+    # A fresh server has nothing to roll back to, and says so.
+    assert "No version was active before" in problems.pop("roll_back_model")
+    assert problems == {}
+    assert all(address.removeprefix("blob:").startswith((system.url, "data:")) for address in addresses)

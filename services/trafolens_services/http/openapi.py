@@ -42,6 +42,12 @@ def install_docs(app: FastAPI, public_paths: Sequence[str]) -> None:
         )
 
 
+def _prefill(parameter: dict[str, Any]) -> None:
+    """Move a parameter's example to the one place from which Swagger UI fills in its field."""
+    if examples := parameter["schema"].pop("examples", None):
+        parameter["example"] = examples[0]
+
+
 def _document(app: FastAPI, public_paths: Sequence[str]) -> dict[str, Any]:
     document = get_openapi(
         title=app.title,
@@ -56,6 +62,8 @@ def _document(app: FastAPI, public_paths: Sequence[str]) -> dict[str, Any]:
         for operation in operations.values():
             operation["responses"].pop("422", None)
             operation["responses"] |= {"4XX": error, "5XX": error}
+            for parameter in operation.get("parameters", []):
+                _prefill(parameter)
             if path in public_paths:
                 operation["security"] = []
     text = str(document["paths"])

@@ -67,7 +67,7 @@ def _remanence(
         bool,
         Query(
             description="Without a file, use a simulated record, to try the route.",
-            openapi_examples={"simulated": {"value": True}},
+            examples=[True],
         ),
     ] = False,
 ) -> RecordedRemanence:

@@ -24,7 +24,7 @@ SimulatedExample = Annotated[
     bool,
     Query(
         description="Without a file, use a simulated recording, to try the route.",
-        openapi_examples={"simulated": {"value": True}},
+        examples=[True],
     ),
 ]
 Positions = Annotated[
