@@ -1,4 +1,4 @@
-"""How much a tap-changer request or training upload may bring. docs/oltc.md lists these for users."""
+"""How much a tap-changer request or training upload may bring. docs/limits.md lists these for users."""
 
 from trafolens.limits import MIB
 
