@@ -1,4 +1,4 @@
-"""Every feature through HTTP and the command line, on simulated input of the usual size and ten times that."""
+"""Every feature through HTTP and the command line, on simulated input of the usual size and ten times it."""
 
 import io
 import json
