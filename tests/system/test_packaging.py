@@ -7,7 +7,6 @@ import zipfile
 
 from tests.support.places import ROOT, program
 from tests.support.systems import HTTP_SERVICES
-from trafolens.registry.folder import BUNDLED_DIR
 from trafolens_services.http.service import SERVICE_NAMES
 
 
@@ -27,10 +26,8 @@ def test_the_wheel_holds_every_file_of_the_four_packages(tmp_path):
         if path.is_file() and "__pycache__" not in path.parts
     }
     assert wanted <= packed
-    for model in BUNDLED_DIR.glob("*/manifest.json"):
-        assert {
-            f"trafolens_models/{model.parent.name}/{name}" for name in ("model.onnx", "CARD.md")
-        } <= packed
+    for kind in ("dga", "oltc", "inrush"):
+        assert {f"trafolens_models/{kind}/{name}" for name in ("model.onnx", "CARD.md")} <= packed
 
 
 def test_inference_imports_no_training_library_queue_or_database():
