@@ -12,15 +12,19 @@ import onnxruntime
 
 
 class Network:
-    """An ONNX graph on one CPU thread. Calls from several threads are safe."""
+    """An ONNX graph on one CPU thread. Calls from several threads are safe.
 
-    def __init__(self, graph: bytes) -> None:
+    Args:
+        keep_memory: Reuse working memory between calls, which saves page faults. The peak is then kept for
+            ever, so this is only for inputs of bounded size.
+    """
+
+    def __init__(self, graph: bytes, *, keep_memory: bool = False) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.inter_op_num_threads = 1
         options.log_severity_level = 4
-        # The arena would keep the peak of the largest request for ever.
-        options.enable_cpu_mem_arena = False
+        options.enable_cpu_mem_arena = keep_memory
         self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
         self._input_names = [node.name for node in self._session.get_inputs()]
 

@@ -1,5 +1,6 @@
 """Columns of gases in, columns of results out: the cheapest way to diagnose a historian's series."""
 
+import struct
 from collections.abc import Iterable
 from typing import Annotated, Any
 
@@ -49,6 +50,14 @@ def _json_list(cells: NDArray[np.bytes_], positions: NDArray[Any]) -> orjson.Fra
     return orjson.Fragment(b"[%b]" % cells.take(positions).tobytes()[:-1])
 
 
+def _floats(column: list[float | None]) -> NDArray[np.float64]:
+    try:
+        # Three times as fast as NumPy's own conversion, but it takes no null.
+        return np.frombuffer(struct.pack(f"{len(column)}d", *column))
+    except struct.error:
+        return np.array(column, dtype=np.float64)
+
+
 class GasColumns(Schema):
     """A list for each gas that is measured, all of one length. Null is a missing reading."""
 
@@ -79,7 +88,7 @@ class GasColumns(Schema):
                 raise InputError(
                     f"It has {length} readings, and {first} has {count}. Fill gaps with null.", gas
                 )
-        return Samples.from_columns(count, vars(self))
+        return Samples.from_columns(count, vars(self) | {gas: _floats(getattr(self, gas)) for gas in lengths})
 
 
 class ResultColumns(Schema):

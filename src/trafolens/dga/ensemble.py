@@ -42,7 +42,7 @@ class Ensemble:
 
     def __init__(self, files: Mapping[str, bytes]) -> None:
         calibration = parse_json(Calibration, files["calibration.json"])
-        self._network = Network(files["model.onnx"])
+        self._network = Network(files["model.onnx"], keep_memory=True)
         self._members_graph = files["members.onnx"]
         self._bayes = BayesianNetwork(calibration.modes)
         self._most_novelty = calibration.most_novelty
