@@ -23,7 +23,7 @@ from tests.support.places import ROOT, SEARCH_PATH, TRAFOLENS, program
 
 COMPOSE = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
 HTTP_SERVICES = [name for name, service in COMPOSE.items() if "serve" in service["command"]]
-SHORT_LEASE = {"TRAFOLENS_JOB_LEASE_S": "5"}
+SHORT_LEASE = {"TRAFOLENS_JOB_LEASE_S": "8"}
 
 
 def free_port():
