@@ -2,7 +2,7 @@
 FROM python:3.11-slim-bookworm
 
 # torchaudio imports only beside a torch of the same build, so both come from the CPU index.
-RUN pip install --no-cache-dir --index-url https://download.pytorch.org/whl/cpu torch==2.9.1 torchaudio==2.9.1
+RUN pip install --no-cache-dir --index-url https://download.pytorch.org/whl/cpu torch torchaudio
 
 # All four packages must be in the context: a missing one would still build a wheel.
 RUN --mount=type=bind,target=/source \
