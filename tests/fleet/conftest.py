@@ -38,20 +38,20 @@ def services(request, tmp_path_factory):
         yield client_of
 
 
-def emptied_afterwards(client):
-    yield client
+def emptied(client):
     with writing(client.engine) as connection:
         for table in (assets, webhooks, audit_log):
             connection.execute(delete(table))
+    return client
 
 
 @pytest.fixture
 def fleet(services):
     """An empty fleet on SQLite."""
-    yield from emptied_afterwards(services("sqlite"))
+    return emptied(services("sqlite"))
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])
 def either(services, request):
     """An empty fleet, on each database in turn."""
-    yield from emptied_afterwards(services(request.param))
+    return emptied(services(request.param))
