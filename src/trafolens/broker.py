@@ -1,7 +1,5 @@
 """The Celery broker that carries job ids from modelops to the workers. Tasks go by name."""
 
-from contextlib import suppress
-
 from celery import Celery
 from kombu.exceptions import ChannelError, OperationalError
 from redis import RedisError
@@ -49,11 +47,3 @@ def send_job(app: Celery, job_id: str) -> None:
         app.send_task(TRAIN_TASK, args=[job_id])
     except (OperationalError, ChannelError, RedisError, OSError) as error:
         raise UnavailableError("The job queue cannot be reached. Try again shortly.") from error
-
-
-def is_reachable(app: Celery) -> bool:
-    """Say whether the broker takes connections."""
-    with suppress(OperationalError, RedisError, OSError), app.connection_for_write() as connection:
-        connection.ensure_connection(max_retries=0)
-        return True
-    return False
