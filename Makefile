@@ -13,11 +13,11 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/.runtime: pyproject.toml constraints.txt | $(BIN)/python
-	$(PIP) --editable '.[train]'
+	$(PIP) --editable '.[opcua,train]'
 	touch $@
 
 .venv/.tools: pyproject.toml constraints.txt | $(BIN)/python
-	$(PIP) --editable '.[train,test,dev]'
+	$(PIP) --editable '.[opcua,train,test,dev]'
 	touch .venv/.runtime $@
 
 install: .venv/.tools

@@ -4,7 +4,7 @@ FROM $BASE_IMAGE
 
 # All four packages must be in the context: a missing one would still build a wheel.
 RUN --mount=type=bind,target=/source \
-    pip install --no-cache-dir --constraint /source/constraints.txt /source \
+    pip install --no-cache-dir --constraint /source/constraints.txt "/source[opcua]" \
     && python -c "import trafolens, trafolens_models, trafolens_services, trafolens_training" \
     && useradd --uid 10001 --user-group --create-home trafolens \
     && install -d -o trafolens -g trafolens /data /data/init /data/keys /data/registry /data/uploads /secrets

@@ -46,7 +46,7 @@ class Images:
         """Fetch the locked versions for Debian's Python. Torch is only in an index of its own."""
         wheels, pip = self.folder / "wheels", [sys.executable, "-m", "pip", "--python", self.folder / "venv"]
         run("/usr/bin/python3", "-m", "venv", "--without-pip", self.folder / "venv")
-        run(*pip, "download", "--constraint=constraints.txt", "--dest", wheels, ".[train]", "hatchling")
+        run(*pip, "download", "--constraint=constraints.txt", "--dest", wheels, ".[opcua,train]", "hatchling")
         (index := wheels / "index" / "torch").mkdir(parents=True)
         torch = shutil.move(next(wheels.glob("torch-*.whl")), index)
         (index / "index.html").write_text('<a href="{0}">{0}</a>'.format(Path(torch).name))

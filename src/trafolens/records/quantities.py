@@ -83,10 +83,13 @@ SIGNALS = {
     "hot_spot_c": Quantity(_TEMPERATURE, -60, 250),
     "cooling_stage": Quantity(_NUMBER, 0, 3),
     "tap_position": Quantity(_NUMBER, -200, 200),
+    "water_ppm": OIL_TESTS["water_ppm"],
+    "water_rs_percent": Quantity(_scales({"% RS": 1, "%": 1, "aw": 100}), 0, 100),
 }
 Signal = Literal[
-    "load_pu", "load_mva", "ambient_c", "top_oil_c", "hot_spot_c", "cooling_stage", "tap_position", Gas
-]
+    "load_pu", "load_mva", "ambient_c", "top_oil_c", "hot_spot_c", "cooling_stage", "tap_position",
+    "water_ppm", "water_rs_percent", Gas,
+]  # fmt: skip
 
 # The reader of readings makes `load_mva` of these.
 POWERS = {

@@ -18,7 +18,7 @@ from trafolens.store.fleet_tables import readings
 HOUR_MS = 3_600_000
 _LAST_READINGS = 8
 # Historians send these only when they change, which may be seldom.
-_BY_EXCEPTION = ("tap_position", "cooling_stage")
+_BY_EXCEPTION = ("tap_position", "cooling_stage", "water_ppm", "water_rs_percent")
 
 _OF_ASSET = readings.c.asset_id == bindparam("asset")
 _OF_SIGNAL = select(readings.c.at_ms, readings.c.value).where(

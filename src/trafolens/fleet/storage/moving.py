@@ -12,6 +12,7 @@ from trafolens.fleet.storage.aliases import FOR_EVER_MS
 from trafolens.fleet.storage.nameplates import search_text
 from trafolens.fleet.storage.readings import replay_readings
 from trafolens.fleet.storage.replay import erase, replay
+from trafolens.fleet.storage.tags import move_tags
 from trafolens.store.fleet_tables import (
     alerts,
     aliases,
@@ -90,5 +91,6 @@ def absorb(connection: Connection, source: str, target: str, now: datetime) -> N
     if not connection.scalar(select(own_limits.c.name).filter_by(scope="asset", name=target)):
         connection.execute(update(own_limits).filter_by(scope="asset", name=source).values(name=target))
     connection.execute(update(alerts).filter_by(asset_id=source).values(asset_id=target))
+    move_tags(connection, source, target)
     move_records(connection, source, target, now)
     erase(connection, [source])

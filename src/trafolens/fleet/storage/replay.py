@@ -11,6 +11,7 @@ from trafolens.fleet.database import among
 from trafolens.fleet.storage import electrical, journal, nameplates, readings, samples
 from trafolens.store.fleet_tables import assets, events, own_limits, work
 from trafolens.store.fleet_tables import readings as stored_readings
+from trafolens.store.source_tables import tags
 
 # By the kind of entry: what makes its records anew for some assets. Readings are many, and go by their span.
 _REPLAYS = {
@@ -19,7 +20,7 @@ _REPLAYS = {
     electrical.KIND: electrical.replay_results,
 }
 # The tables whose rows keep an asset alive though the journal does not name it.
-_UNJOURNALLED = (stored_readings, events, work)
+_UNJOURNALLED = (stored_readings, events, work, tags)
 
 
 def replay(connection: Connection, ids: Collection[str], now: datetime) -> None:
