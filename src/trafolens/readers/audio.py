@@ -157,12 +157,16 @@ class Recording:
 
     def _stored(self) -> Iterator[NDArray[np.float32]]:
         size = _BLOCK_SAMPLES * max(self.rate_hz // 48_000, 1) if self.channels <= 2 else _BLOCK_SAMPLES
-        converter = av.AudioResampler(format="flt", frame_size=size, threads=1)
+        # WAV and FLAC pass through unconverted: NumPy scales a whole block faster than FFmpeg each frame.
+        interleaver, queue = av.AudioResampler(format=self._stream.format.packed, threads=1), av.AudioFifo()
         for frame in _ended(self._decoded()):
-            for block in converter.resample(frame):
-                if (block.rate, block.layout.nb_channels) != (self.rate_hz, self.channels):
+            for part in interleaver.resample(frame):
+                if (part.rate, part.layout.nb_channels) != (self.rate_hz, self.channels):
                     raise ValueError("its sample rate or channel count changes")
-                yield block.to_ndarray().reshape(-1, self.channels).T[self._chosen].astype("f4", order="C")
+                part.pts = None
+                queue.write(part)
+            while queue.samples and (block := queue.read(size, partial=frame is None)):
+                yield _of_full_scale(block.to_ndarray().reshape(-1, self.channels).T[self._chosen])
 
     def blocks(self, rate_hz: int) -> Iterator[Block]:
         """Yield the sound at `rate_hz`, without its offset."""
@@ -191,6 +195,14 @@ class Recording:
             yield Block(_resampled(resamplers, [None] * len(resamplers)), damaged=self._lost)
         except (av.FFmpegError, ValueError) as error:
             raise InputError("Its format changes or breaks part-way. Export it again.", "file") from error
+
+
+def _of_full_scale(samples: NDArray[Any]) -> NDArray[np.float32]:
+    with np.errstate(over="ignore", invalid="ignore"):
+        floats = samples.astype(np.float32, order="C")
+    if samples.dtype.kind != "f":
+        floats *= 2.0 ** (1 - 8 * samples.itemsize)
+    return floats - 1 if samples.dtype.kind == "u" else floats
 
 
 def _ended(frames: Iterator[av.AudioFrame]) -> Iterator[av.AudioFrame | None]:
@@ -235,11 +247,14 @@ def open_recording(file: BinaryIO, channel: int | None = None) -> Iterator[Recor
         channel: The one to keep, counted from 1. Default: all.
     """
     file.seek(0)
-    if file.read(4) == b"RIFX":
+    if (signature := file.read(4)) == b"RIFX":
         file = _little_endian(file)
     size = file.seek(0, io.SEEK_END)
     file.seek(0)
     options = _OPTIONS | {"ignore_length": str(int(_has_stale_length(file, size)))}
+    if signature == b"RIFF":
+        # Its header says all that is needed, so FFmpeg need not decode ahead.
+        options["analyzeduration"] = "1"
     file.seek(0)
     try:
         container = av.open(_Source(file, size), "r", container_options=options, **_ANY_TAGS)

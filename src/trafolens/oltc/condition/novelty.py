@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from trafolens.oltc.sound.drive import middle
 from trafolens.oltc.sound.features import Floats, decibels, paired
 
 _LAGS = np.array([-5, -4, -3, 3, 4, 5])
@@ -36,7 +37,7 @@ def roughness_db(predictor: Floats, power: Floats) -> Floats:
     """Return the size of the predictor's error in each band. Medians keep single ticks out of it."""
     context, target = _context_and_target(power)
     errors_db = np.abs(target - (context @ predictor[:, :, None])[:, :, 0])
-    return np.asarray(_ERROR_WEIGHT * np.log10(np.median(errors_db, axis=1) + 0.1), dtype=np.float32)
+    return np.asarray(_ERROR_WEIGHT * np.log10(middle(errors_db, axis=1) + 0.1), dtype=np.float32)
 
 
 def shape_db(spectra: Floats) -> Floats:

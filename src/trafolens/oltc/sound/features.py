@@ -3,8 +3,9 @@
 import math
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
-from scipy import fft
+from scipy import fft, sparse
 
 Floats = NDArray[np.float32]
 
@@ -22,9 +23,17 @@ _TAPER = np.hanning(WINDOW + 1)[:-1].astype(np.float32)
 _BINS_HZ = np.fft.rfftfreq(WINDOW, 1 / RATE_HZ)
 _FILTERS = np.array([np.interp(_BINS_HZ, EDGES_HZ[b : b + 3], [0, 1, 0]) for b in range(BANDS)], np.float32)
 _USED_BINS = int(np.searchsorted(_BINS_HZ, HIGHEST_HZ))
-_USED_FILTERS = np.ascontiguousarray(_FILTERS[:, :_USED_BINS].T)
+# A dense product would wake BLAS's threads, which then spin for longer than the whole recording takes.
+_USED_FILTERS = sparse.csr_array(_FILTERS[:, :_USED_BINS])
 # This many frames stay in the processor's cache between the steps.
 _BATCH = 128
+
+
+def _mirrored(channel: Floats, first: int, count: int) -> Floats:
+    """Return so many samples from `first` on, mirrored where they lie beyond the ends."""
+    margins = max(-first, 0), max(first + count - len(channel), 0)
+    part = channel[max(first, 0) : first + count]
+    return np.pad(part, margins, mode="reflect") if any(margins) else part
 
 
 def mel_power(samples: Floats) -> Floats:
@@ -36,13 +45,13 @@ def mel_power(samples: Floats) -> Floats:
     """
     power = np.zeros((samples.shape[-1] // HOP + 1, BANDS), dtype=np.float32)
     for channel in np.atleast_2d(samples) if samples.size else ():
-        padded = np.pad(channel, WINDOW // 2, mode="reflect")
-        padded -= channel.mean()
-        frames = np.lib.stride_tricks.sliding_window_view(padded, WINDOW)[::HOP]
-        for first in range(0, len(frames), _BATCH):
-            spectra = fft.rfft(frames[first : first + _BATCH] * _TAPER, overwrite_x=True)
+        offset = channel.mean()
+        for first in range(0, len(power), _BATCH):
+            rows = power[first : first + _BATCH]
+            part = _mirrored(channel, first * HOP - WINDOW // 2, (len(rows) - 1) * HOP + WINDOW) - offset
+            spectra = fft.rfft(sliding_window_view(part, WINDOW)[::HOP] * _TAPER, overwrite_x=True)
             heights = np.abs(spectra[:, :_USED_BINS])
-            power[first : first + _BATCH] += np.square(heights, out=heights) @ _USED_FILTERS
+            rows += (_USED_FILTERS @ np.square(heights, out=heights).T).T
     return power
 
 

@@ -39,7 +39,9 @@ class Hearing:
     def of(cls, files: Mapping[str, bytes], patterns: Sequence[Pattern] = ()) -> "Hearing":
         """Load a model version's networks."""
         timer = files.get(timing.FILE_NAME)
-        return cls(Network(files["model.onnx"]), Network(timer) if timer else None, patterns)
+        return cls(
+            Network(files["model.onnx"]), Network(timer, keep_memory=True) if timer else None, patterns
+        )
 
 
 @dataclass(frozen=True)

@@ -48,7 +48,7 @@ def _whitened(wave: Floats) -> Floats:
     orders = np.arange(_ORDER)
     gram = lags[np.abs(orders[:, None] - orders)] + (1e-3 * lags[0] + 1e-30) * np.eye(_ORDER)
     weights = np.concatenate([[1], -np.linalg.solve(gram, lags[1:])]).astype(np.float32)
-    white = np.convolve(wave, weights)[: len(wave)]
+    white = ndimage.convolve1d(wave, weights, mode="constant", origin=-_ORDER // 2)
     return np.asarray(white / (np.abs(white).max() + 1e-30))
 
 
@@ -65,9 +65,10 @@ def _repeats(white: Floats, firsts: NDArray[np.intp]) -> tuple[Floats, Floats]:
     around = white.take(firsts[:, None] + np.arange(-_SLIDE, _PIECE + _SLIDE), mode="clip")
     slid = np.ascontiguousarray(sliding_window_view(around, _PIECE, axis=1))
     energies = np.einsum("jsp,jsp->js", slid, slid) + 1e-12
-    products = (slid[:, _SLIDE] @ slid.reshape(-1, _PIECE).T).reshape(len(firsts), *energies.shape)
+    # One small product for each jump. A single large one would wake BLAS's threads, which then spin.
+    products = slid @ np.ascontiguousarray(slid[:, _SLIDE].T)
     own = energies[:, _SLIDE]
-    likeness = (products / np.sqrt(energies)).max(axis=2) / np.sqrt(own)[:, None]
+    likeness = (products / np.sqrt(energies)[:, :, None]).max(axis=1).T / np.sqrt(own)[:, None]
     return likeness, decibels(own[:, None] / own)
 
 

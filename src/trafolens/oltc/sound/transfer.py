@@ -53,7 +53,10 @@ def excerpt_at(samples: Floats, onset_s: float) -> Excerpt:
     """Cut the sound around an onset out of channels by samples."""
     first = round((onset_s - BEFORE_MS / 1000) * RATE_HZ) - _WINDOW // 2
     count = (BEFORE_MS + AFTER_MS) * RATE_HZ // 1000 + _WINDOW
-    part = np.diff(samples.take(np.arange(first, first + count + 1), axis=1, mode="clip"))
+    part = samples[:, max(first, 0) : first + count + 1]
+    if part.shape[1] <= count:
+        part = samples.take(np.arange(first, first + count + 1), axis=1, mode="clip")
+    part = np.diff(part)
     spectra = fft.rfft(sliding_window_view(part, _WINDOW, axis=1)[:, ::_HOP] * _TAPER)
     return Excerpt(part[np.abs(part).max(axis=1).argmax()], (spectra.real**2 + spectra.imag**2).sum(axis=0))
 
@@ -61,7 +64,7 @@ def excerpt_at(samples: Floats, onset_s: float) -> Excerpt:
 def find_impacts(envelope: Floats, until_ms: float) -> list[Impact]:
     """Return the moments at which the sound jumps above what came just before."""
     lead = int((BEFORE_MS - _ONSET_SLACK_MS) / STEP_MS)
-    steady = np.median(envelope[:lead], axis=0)
+    steady = np.sort(envelope[:lead], axis=0)[(lead - 1) // 2 : lead // 2 + 1].mean(axis=0)
     steady = steady + 1e-7 * envelope.max() + 1e-30
     after = ndimage.uniform_filter1d(envelope, 4, axis=0, origin=-2)
     before = np.roll(ndimage.uniform_filter1d(envelope, 8, axis=0, origin=3), 3, axis=0)
@@ -88,7 +91,7 @@ def find_impacts(envelope: Floats, until_ms: float) -> list[Impact]:
 def headroom_db(diverter: Floats, others: Floats) -> float:
     """Return how far the diverter's Mel frames peak above other frames, with the envelope's treble lift."""
     lift = np.sin(np.pi * CENTRES_HZ / RATE_HZ) ** 2 * (CENTRES_HZ > 300)
-    peak = np.quantile(others @ lift, 0.995) if len(others) else 0
+    peak = np.sort(others @ lift)[int(0.995 * len(others))] if len(others) else 0
     return float(decibels((diverter @ lift).max()) - decibels(np.asarray(peak)))
 
 
