@@ -101,11 +101,15 @@ def exports():
     yield FRAME.to_csv(header=False, index=False, sep=" ")
     yield "File:,IR_1.jpg\n\nEmissivity:,0.95\n\nFrame 1," + plain.replace("\n", "\n,").rstrip(",")
     yield "Temperatures in °F\n" + (FRAME * 1.8 + 32).to_csv(header=False, index=False)
+    fahrenheit = (FRAME * 1.8 + 32).to_csv(header=False, index=False)
+    yield from ("Unit:,F\n" + fahrenheit, "Temp ºF\n" + fahrenheit, fahrenheit + "Temperature (F)\n")
+    yield (FRAME * 1.8 + 32).to_csv(index_label="°F")
+    yield FRAME.rename(index=lambda y: y + 50, columns=lambda x: x + 100).to_csv()
     FRAME.to_excel(workbook := io.BytesIO(), engine="xlsxwriter")
     yield workbook.getvalue()
 
 
-@pytest.mark.parametrize("content", list(exports()), ids=range(8))
+@pytest.mark.parametrize("content", list(exports()), ids=range(13))
 def test_a_matrix_saved_any_way_gives_the_same(content):
     np.testing.assert_allclose(read(content if isinstance(content, bytes) else content.encode()), MATRIX_C)
 
@@ -116,12 +120,24 @@ def test_a_matrix_saved_any_way_gives_the_same(content):
         ((FRAME + 273.15).to_csv(), "kelvin"),
         ("0,255,3\n7,9,9\n8,8,8", "grey levels"),
         ("21,22,25\n21,>150,22\n21,22,20", "Only a bound of 150"),
+        ("21,>150,25\n21,23,22\n21,22,20", "Row 1 of the matrix, column 2"),
+        ("21,22,>150\n" * 3, "Only a bound of 150"),
+        ("21,24,25\n" * 12 + "21,24,77,25\n", "Row 13 of the matrix is longer"),
+        ("21,4,21,7,22,0,22,3\n" * 4, "Commas seem to part both"),
+        ("".join(f"{x},{y},21.5\n" for x in range(4) for y in range(4)), "list of x, y and temperature"),
+        ("Reflections: 68 °F\nUnit: °C\n" + FRAME.to_csv(), "both C and F"),
         ("Dear colleague", "neither"),
     ],
 )
 def test_a_doubtful_matrix_is_refused(text, words):
     with pytest.raises(InputError, match=words):
         read(text.encode())
+
+
+def test_masked_pixels_keep_the_others_in_their_places():
+    masked = FRAME.copy()
+    masked.iloc[:2, 3:] = masked.iloc[-1, 3:] = masked.iloc[:, 4] = np.nan
+    np.testing.assert_allclose(read(masked.to_csv(header=False, index=False).encode()), masked)
 
 
 @settings(max_examples=300, deadline=None, derandomize=True)

@@ -58,14 +58,15 @@ def saved(samples, rate_hz=RATE_HZ, kind="WAV", subtype=None, endian=None):
     return file.getvalue()
 
 
-def m4a(samples):
+def m4a(*tracks):
     """Write AAC as phones do, with the index at the end."""
     file = io.BytesIO()
     with av.open(file, "w", format="ipod") as container:
-        stream = container.add_stream("aac", rate=RATE_HZ, layout="mono")
-        frame = av.AudioFrame.from_ndarray(samples[None], format="fltp", layout="mono")
-        frame.rate, frame.pts = RATE_HZ, 0
-        container.mux(stream.encode(frame) + stream.encode(None))
+        streams = [container.add_stream("aac", rate=RATE_HZ, layout="mono") for _ in tracks]
+        for stream, samples in zip(streams, tracks, strict=True):
+            frame = av.AudioFrame.from_ndarray(samples[None], format="fltp", layout="mono")
+            frame.rate, frame.pts = RATE_HZ, 0
+            container.mux(stream.encode(frame) + stream.encode(None))
     return file.getvalue()
 
 

@@ -38,6 +38,7 @@ FORMS = {
     "32 bits": lambda x: saved(x, subtype="PCM_32"),
     "64-bit floats": lambda x: saved(x, subtype="DOUBLE"),
     "big-endian": lambda x: saved(x, subtype="FLOAT", endian="BIG"),
+    "ADPCM": lambda x: saved(x, subtype="IMA_ADPCM"),
     "RF64": lambda x: saved(x, kind="RF64"),
     "FLAC": lambda x: saved(x, kind="FLAC"),
     "Vorbis": lambda x: saved(x, kind="OGG"),
@@ -88,6 +89,7 @@ def test_every_form_gives_the_simulated_times(form):
         (lambda x: saved(signal.resample_poly(signal.resample_poly(x, 1, 6), 6, 1)), "low_bandwidth"),
         (lambda x: wav(np.where(np.arange(len(x)) == 99_000, np.nan, x)), "damaged"),
         (lambda x: (flac := saved(x, kind="FLAC"))[:100_000] + flac[130_000:], "damaged"),
+        (lambda x: 2 * saved(x), "damaged"),
     ],
 )
 def test_what_is_wrong_with_a_recording_is_named(content, code):
@@ -124,6 +126,14 @@ def test_a_channel_can_be_chosen_and_must_be_among_many():
         classify(many)
     with pytest.raises(InputError, match="1 to 12"):
         classify(many, channel=13)
+
+
+def test_one_of_several_sound_tracks_must_be_chosen():
+    samples = operation()[0]
+    both = m4a(0 * samples, samples)
+    assert [len(classify(both, channel=channel).operations) for channel in (1, 2)] == [0, 1]
+    with pytest.raises(InputError, match="1 to 2, in 2 separate tracks"):
+        classify(both)
 
 
 def test_too_long_a_recording_is_refused(monkeypatch):

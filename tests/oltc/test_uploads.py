@@ -37,6 +37,7 @@ LABELS = [Label("motor_start", 0.5, 0.62), Label("geneva_drive", 2.4, 2.61)]
         CLEAN.replace("_", " ").title().encode(),
         CLEAN.replace("\n", "\n\\\t100.0\t8000.0\n").encode(),
         f"start\tend\tlabel\n{CLEAN}0.62\t2.4\tidle\n".encode(),
+        f"#start\tend\n{CLEAN}# checked\n".encode(),
         b"2.4\t2.61\t3\n0.5\t0.62\t2",
     ],
 )
@@ -50,6 +51,7 @@ def test_labels_as_people_save_them(content):
         ("3\t3.1\tdiverter?!x", "line 3: 'diverter.*' is no state"),
         ("3\t3\tbraking", "line 3: The label must end after"),
         ("3\tbraking", "line 3: Write the start and end"),
+        ("#VALUE!\t3.1\tbraking", "line 3: Write the start and end"),
         ("2.5\t3\tbraking", "overlap at 2.50 s"),
     ],
 )

@@ -35,6 +35,7 @@ _OPTIONS = {
 # PyAV 18 fails on a tag that is not UTF-8 unless told otherwise. PyAV 19 takes any, and has no such option.
 _ANY_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if av.__version__.startswith("18.") else {}
 _BLOCK_SAMPLES = 2**16
+_PLAIN_FORMATS, _MOST_NOTE_BYTES = ("wav", "w64", "aiff", "caf"), 2**17
 _LARGEST = 1e15
 _UNREADABLE = "This is not a readable recording. Send WAV, RF64, FLAC, Ogg, MP3 or m4a."
 
@@ -110,13 +111,29 @@ def _is_clipped(channel: NDArray[np.float32], lossy: bool) -> bool:
     return bool(0 < near < piled)
 
 
+def _track(container: InputContainer, channel: int | None) -> tuple[av.AudioStream, int | None]:
+    """Return the sound track and the channel within it. Channels are counted on through all tracks."""
+    tracks = [track for track in container.streams.audio if track.codec_context is not None]
+    if not (channels := sum(track.channels for track in tracks)):
+        raise InputError(_UNREADABLE, "file")
+    if channel is None and len(tracks) == 1:
+        return tracks[0], None
+    for track in tracks:
+        if channel is not None and 1 <= channel <= track.channels:
+            return track, channel
+        channel = channel and channel - track.channels
+    apart = f", in {len(tracks)} separate tracks" * (len(tracks) > 1)
+    raise InputError(f"The recording's channels are 1 to {channels}{apart}. Choose one.", "channel")
+
+
 class Recording:
     """An open recording. It is decoded as it is read, once."""
 
-    def __init__(self, container: InputContainer, channel: int | None, progress: Callable[[], float]) -> None:
-        if not container.streams.audio or container.streams.audio[0].codec_context is None:
-            raise InputError(_UNREADABLE, "file")
-        self._container, self._stream = container, container.streams.audio[0]
+    def __init__(
+        self, container: InputContainer, channel: int | None, size: int, progress: Callable[[], float]
+    ) -> None:
+        self._container, self._size = container, size
+        self._stream, channel = _track(container, channel)
         self.rate_hz, self.channels = self._stream.rate, self._stream.channels
         self.share_read = progress
         self._chosen = slice(None) if channel is None else slice(channel - 1, channel)
@@ -124,8 +141,6 @@ class Recording:
         if not LOWEST_RATE_HZ <= self.rate_hz <= HIGHEST_RATE_HZ:
             allowed = f"{LOWEST_RATE_HZ:,} to {HIGHEST_RATE_HZ:,} Hz"
             raise InputError(f"Its sample rate is {self.rate_hz:,} Hz. Record at {allowed}.", "file")
-        if channel is not None and not 1 <= channel <= self.channels:
-            raise InputError(f"The recording's channels are 1 to {self.channels}. Choose one.", "channel")
         if channel is None and self.channels > CHANNELS_TOGETHER:
             raise LimitError(f"The recording has {self.channels} channels. Choose one.", "channel")
         self._check_length((container.duration or 0) / av.time_base)
@@ -137,9 +152,10 @@ class Recording:
 
     def _decoded(self) -> Iterator[av.AudioFrame]:
         """Yield every frame that can be decoded, and note any loss."""
-        due_s = None
+        due_s, unread = None, self._size
         try:
             for packet in self._container.demux(self._stream):
+                unread -= packet.size
                 try:
                     frames = self._stream.decode(packet)
                 except av.InvalidDataError:
@@ -149,11 +165,16 @@ class Recording:
                     if frame.time is not None:
                         # Ogg's own time stamps stray by up to one packet.
                         self._lost |= due_s is not None and abs(frame.time - due_s) > 0.05
-                        due_s = frame.time + frame.samples / self.rate_hz
+                        due_s = frame.time
+                    # Of a packet's several frames, only the first may have a time.
+                    due_s = None if due_s is None else due_s + frame.samples / self.rate_hz
                     frame.pts = None
                     yield frame
         except av.FFmpegError:
             self._lost = True
+        # A header may state too short a length, or a second file may have been appended.
+        is_plain = self._container.format.name in _PLAIN_FORMATS and len(self._container.streams) == 1
+        self._lost |= is_plain and unread > max(self._size // 4, _MOST_NOTE_BYTES)
 
     def _stored(self) -> Iterator[NDArray[np.float32]]:
         size = _BLOCK_SAMPLES * max(self.rate_hz // 48_000, 1) if self.channels <= 2 else _BLOCK_SAMPLES
@@ -261,7 +282,7 @@ def open_recording(file: BinaryIO, channel: int | None = None) -> Iterator[Recor
     except (av.FFmpegError, ValueError) as error:
         raise InputError(_UNREADABLE, "file") from error
     with container:
-        yield Recording(container, channel, lambda: file.tell() / size)
+        yield Recording(container, channel, size, lambda: file.tell() / size)
 
 
 def read_audio(file: BinaryIO, rate_hz: int) -> NDArray[np.float32]:

@@ -16,6 +16,8 @@ _SPELLINGS |= {str(number): state for number, state in enumerate(STATES, 1)}
 _NUMBER = r'"?(\d+(?:[.,]\d*)?(?:[eE][+-]?\d+)?|[.,]\d+)"?'
 _LINE = re.compile(rf"{_NUMBER}(?:\s*[;|]\s*|,?\s+|,){_NUMBER}(?:[\s;,|]+(.*))?")
 _HEADING = re.compile(r'(?!.*[\t;,]"?\d+[.,]\d+"?[\t;,])"?[^\W\d].*')
+# A backslash starts the frequency range of the label above, and # a comment, unless as in #VALUE! or #N/A.
+_NO_LABEL = re.compile(r"\\|#(?!(?:N/[AV]|[A-Z/0]+[!?]|#+)[\t;,])")
 # Rounded times may overlap by a hair.
 _SLACK_S = 0.02
 
@@ -44,8 +46,8 @@ def read_labels(content: bytes, name: str) -> list[Label]:
     text = decoded(content)
     labels: list[Label] = []
     for number, line in enumerate((line.strip(" \t\ufeff\x1a;,") for line in text.splitlines()), 1):
-        # A backslash starts the frequency range of the label above. Words before any label are a heading.
-        if not line or line.startswith(("\\", "#")) or (not labels and _HEADING.fullmatch(line)):
+        # Words before any label are a heading.
+        if not line or _NO_LABEL.match(line) or (not labels and _HEADING.fullmatch(line)):
             continue
         try:
             labels.append(_label(line))

@@ -19,8 +19,12 @@ from trafolens.records.thermogram import Pixels, Thermogram, check_size
 TemperatureUnit = Literal["C", "F", "K"]
 
 _TOP_ROWS, _HEADER_ROWS = 60, 10
-_NUMBER = re.compile(r"\s*[-+−]?\d+([.,]\d*)?([eE][-+]?\d+)?\s*")
-_UNIT_WORDS: dict[TemperatureUnit, str] = {"F": r"°\s?F\b|℉|fahrenheit|deg ?F\b", "K": r"kelvin|[(\[]K[)\]]"}
+_NUMBER = re.compile(r"\s*[<>≤≥]?\s*[-+−]?\d+([.,]\d*)?([eE][-+]?\d+)?\s*")
+_UNIT_WORDS: dict[TemperatureUnit, str] = {
+    "C": r"(?:[°º˚]|deg\w*|units?\W)\W*C\b|℃|celsius",
+    "F": r"(?:[°º˚]|deg\w*|units?\W)\W*F\b|[(\[]F[)\]]|℉|fahrenheit",
+    "K": r"(?:[°º˚]|deg\w*|units?\W)\W*K\b|[(\[]K[)\]]|kelvin",
+}
 
 
 def from_rows(rows: Sequence[Sequence[float | None]], unit: TemperatureUnit | None) -> Thermogram:
@@ -45,17 +49,18 @@ def read_matrix(content: bytes, unit: TemperatureUnit | None, encoding: str | No
         if width < 3:
             raise InputError("This is neither a FLIR JPEG nor a matrix of temperatures. Send one.", "file")
         first = next(index for index, row in enumerate(top) if _count_numbers(row) > width / 2)
+        while first and _is_pixel_row(top[first - 1]) and len(top[first - 1]) >= width:
+            first -= 1
         rows = [row for row in top[first:] if any(row)]
         for row in filter(any, map(_cells, rest)):
             rows.append(row)
             check_size(max(len(row), width), max(len(rows), 3))
-    titles = " ".join(cell for row in top[:first] for cell in row)
     if sum(row[0].lower().startswith("frame") for row in rows) > 1:
         raise InputError("The file holds several frames. Export one.", "file")
-    stated = next(
-        (name for name, words in _UNIT_WORDS.items() if re.search(words, titles, re.IGNORECASE)), None
-    )
-    return _in_celsius(_block(rows, mark), unit or stated, "file")
+    # The unit may stand above the matrix, in its corner or below it.
+    outer = (cell for row in (*top[: first + 1], *rows[-_HEADER_ROWS:]) for cell in row)
+    words = " ".join(cell[:200] for cell in outer if cell and not _NUMBER.fullmatch(cell))
+    return _in_celsius(_block(rows, mark), unit or _stated_unit(words), "file")
 
 
 def _refuse_a_table(rows: list[list[str]]) -> None:
@@ -77,7 +82,22 @@ def _count_numbers(row: list[str]) -> int:
     return sum(_NUMBER.fullmatch(cell) is not None for cell in row)
 
 
+def _stated_unit(text: str) -> TemperatureUnit | None:
+    stated = [name for name, words in _UNIT_WORDS.items() if re.search(words, text, re.IGNORECASE)]
+    if len(stated) > 1:
+        raise InputError(
+            f"Its titles name both {stated[0]} and {stated[1]}. Give the pixels' unit.", "temperature_unit"
+        )
+    return stated[0] if stated else None
+
+
+def _is_pixel_row(row: list[str]) -> bool:
+    """Tell whether a row holds only readings and gaps, as where a part of the image is masked."""
+    return _count_numbers(row) == sum(map(bool, row)) >= 3
+
+
 def _block(rows: list[list[str]], usual_mark: DecimalMark | None) -> Pixels:
+    """Return the pixels of rows that begin with the matrix."""
     width = max(map(len, rows))
     check_size(width, len(rows))
     text = pl.Series(
@@ -87,24 +107,51 @@ def _block(rows: list[list[str]], usual_mark: DecimalMark | None) -> Pixels:
     mark = find_decimal_mark([text], None) or ("," if text.str.contains(",").any() else usual_mark or ".")
     exact, problems = parse_numbers(text, mark).exact()
     values = exact.reshape(len(rows), width)
-    filled = ~np.isnan(values)
-    kept_rows = np.flatnonzero(filled.sum(1) > filled.sum(1).max() / 2)
-    kept_rows = np.arange(kept_rows[0], kept_rows[-1] + 1)
-    kept_columns = np.flatnonzero(filled[kept_rows].mean(0) > 0.1)
+    # A pixel past the camera's range, such as >150, belongs to the image, and may be the one that matters.
+    bounds = text.str.contains(f"^{_NUMBER.pattern}$").fill_null(False).to_numpy().reshape(values.shape)
+    filled = ~np.isnan(values) | bounds
+    bottom = int(np.flatnonzero(filled.sum(1) > filled.sum(1).max() / 2)[-1]) + 1
+    while bottom < len(rows) and _is_pixel_row(rows[bottom]):
+        bottom += 1
+    columns = np.flatnonzero(filled[:bottom].sum(0) > (bottom >= 10))
+    left, right = int(columns[0]), int(columns[-1]) + 1
+    check_size(right - left, bottom)
+    if len(longer := np.flatnonzero(filled[:bottom, right:].any(1))):
+        raise InputError(f"Row {longer[0] + 1} of the matrix is longer than the others.", "file")
+    top = int(_is_numbering(values[:bottom, left:right]))
+    left += int(_is_numbering(values[:bottom, left:right].T))
     for cell, problem in problems.sentences():
-        if cell // width in kept_rows[1:] and cell % width in kept_columns:
-            raise InputError(
-                f"Row {cell // width + 1} of the matrix, column {cell % width + 1}: {problem}", "file"
-            )
-    values = values[np.ix_(kept_rows, kept_columns)]
+        row, column = divmod(cell, width)
+        if top <= row < bottom and left <= column < right:
+            raise InputError(f"Row {row + 1} of the matrix, column {column + 1}: {problem}", "file")
+    values = values[top:bottom, left:right]
     check_size(values.shape[1], values.shape[0])
-    values = values[int(_is_numbering(values[0])) :, int(_is_numbering(values[:, 0])) :]
-    check_size(values.shape[1], values.shape[0])
+    _refuse_whole_numbers_of_another_kind(values)
     return values
 
 
-def _is_numbering(line: Pixels) -> bool:
-    return bool(line[1] in (0, 1, 2) and (np.diff(line[1:]) == 1).all())
+def _is_numbering(lines: Pixels) -> bool:
+    """Tell whether the first line counts the pixels, from the image's edge or from a crop's."""
+    first, second = (np.diff(line[1:]) for line in lines[:2])
+    if not (first == 1).all() and not (first == -1).all():
+        return False
+    is_long = len(first) >= 5 and lines[0, 1] % 1 == 0 and (first != second).any()
+    return bool(is_long or (first[0] == 1 and lines[0, 1] in (0, 1, 2)))
+
+
+def _refuse_whole_numbers_of_another_kind(values: Pixels) -> None:
+    """Refuse coordinates, and the halves of numbers that were split at their decimal commas."""
+    height, width = values.shape
+    is_whole = (np.nan_to_num(values) % 1 == 0).all(axis=0)
+    if width <= 4 and height >= 12 and is_whole[:2].all():
+        raise InputError("This looks like a list of x, y and temperature. Export a matrix.", "file")
+    if width % 2 or width < 8 or not is_whole.all() or np.isnan(values).any():
+        return
+    degrees, decimals = values[:, ::2], values[:, 1::2]
+    if decimals.min() >= 0 and np.abs(degrees - decimals).mean() > 3 * np.abs(np.diff(degrees)).mean() + 1:
+        raise InputError(
+            "Commas seem to part both the pixels and their decimals. Export it with semicolons.", "file"
+        )
 
 
 def _in_celsius(values: Pixels, unit: TemperatureUnit | None, source: str) -> Thermogram:
