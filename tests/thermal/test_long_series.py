@@ -8,12 +8,8 @@ import pytest
 
 from tests.support.apps import cli, running_app
 from tests.thermal.simulated import UNIT
-from trafolens.errors import InputError
-from trafolens.schema import parse_json
-from trafolens.thermal.report import long_json
-from trafolens.thermal.report.requests import ForecastRequest
+from trafolens import long_json
 from trafolens.writer import write_table
-from trafolens_services.http import routing
 
 ROUTE = "/v1/thermal/simulate"
 SERIES = {
@@ -39,45 +35,19 @@ def test_pieces_give_the_same_answer_as_the_whole(client, monkeypatch, time):
     ]
     whole = [client.post(ROUTE, **call).raise_for_status().json() for call in calls]
     monkeypatch.setattr(long_json, "_PIECE_BYTES", 50)
-    monkeypatch.setattr(routing, "_PIECE_ITEMS", 7)
+    monkeypatch.setattr(long_json, "_PIECE_NUMBERS", 7)
+    monkeypatch.setattr(long_json, "_PIECE_RECORDS", 7)
     answers = [client.post(ROUTE, **call) for call in calls]
     assert [answer.json() for answer in answers] == whole
     assert "content-length" not in answers[0].headers
 
 
-def test_long_columns_find_their_own_series(monkeypatch):
+@pytest.mark.parametrize("odd", [0, 30, 59])
+def test_a_number_among_written_times_is_refused_in_any_piece(client, monkeypatch, odd):
     monkeypatch.setattr(long_json, "_PIECE_BYTES", 50)
-    future = SERIES | {"ambient_c": [30] * 60}
-    request = long_json.parse_request(
-        ForecastRequest, json.dumps({"future": future, "series": SERIES}).encode()
-    )
-    for columns, given in ((request.series, SERIES), (request.future, future)):
-        assert {name: getattr(columns, name).to_list() for name in given} == given
-
-
-@pytest.mark.parametrize(
-    ("right", "wrong"),
-    [
-        ("0.9,", "true,"),
-        ("0.9,", '"0.9",'),
-        ("0.9,", "NaN,"),
-        ("0.9,", "0.9,,"),
-        ("0.9,", "[0.9],"),
-        ("]}}", ",]}}"),
-        ("]}}", "]}"),
-        ("]}}", "}}"),
-        ('"series"', '"serie"'),
-        ('"series"', '"columns"'),
-    ],
-)
-def test_a_fault_is_worded_as_without_pieces(monkeypatch, right, wrong):
-    monkeypatch.setattr(long_json, "_PIECE_BYTES", 50)
-    text, errors = json.dumps({"series": SERIES}).replace(right, wrong).encode(), []
-    for parse in (parse_json, long_json.parse_request):
-        with pytest.raises(InputError) as caught:
-            parse(ForecastRequest, text)
-        errors.append(str(caught.value))
-    assert errors[0] == errors[1]
+    times = [1.7e9 if row == odd else time for row, time in enumerate(SERIES["time"])]
+    answer = client.post(ROUTE, json={"transformer": UNIT, "series": SERIES | {"time": times}})
+    assert "all as numbers" in answer.json()["detail"]
 
 
 @pytest.mark.parametrize(("form", "read"), [("parquet", pl.read_parquet), ("arrow", pl.read_ipc)])

@@ -1,6 +1,6 @@
 """The route class of every service: it checks the role, and reads JSON strictly whatever its content type."""
 
-from collections.abc import Callable, Coroutine, Iterator
+from collections.abc import Callable, Coroutine
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Request, Response
@@ -13,13 +13,13 @@ from starlette.concurrency import run_in_threadpool
 from trafolens import limits
 from trafolens.errors import InputError
 from trafolens.keys import ROLE_RANK, Role
-from trafolens.schema import parse_json, to_json
+from trafolens.long_json import is_long, json_pieces, parse_long_json
+from trafolens.schema import parse_json
 from trafolens_services.http.access import Caller
 from trafolens_services.http.bodies import raw_body
 from trafolens_services.http.problems import problem
 
 _INLINE_BYTES = 16_384
-_PIECE_ITEMS = 50_000
 
 
 class _ParsedRequest(Request):
@@ -82,7 +82,7 @@ class Route(APIRoute):
                 if body.size_bytes < _INLINE_BYTES:
                     parsed.parsed = parse_json(schema, body.file.read())
                 else:
-                    parsed.parsed = await run_in_threadpool(lambda: parse_json(schema, body.file.read()))
+                    parsed.parsed = await run_in_threadpool(lambda: parse_long_json(schema, body.file.read()))
                 return await handler(parsed)
 
         return handle
@@ -112,32 +112,14 @@ def body_limit(limit_bytes: int) -> dict[str, Any]:
 
 def json_response(content: object) -> Response:
     """Send a result without validating it; declare `response_model` on the route."""
-    return Response(to_json(content), media_type="application/json")
+    return Response(b"".join(json_pieces(content)), media_type="application/json")
 
 
-def long_json_response(result: BaseModel) -> Response:
-    """Send a result whose fields may be very long columns.
-
-    They are written in pieces, since no other request is answered while one is.
-    """
-    if not any(_is_long(value) for _, value in result):
-        return json_response(result)
-    return StreamingResponse(_json_pieces(result), media_type="application/json")
-
-
-def _is_long(value: Any) -> bool:
-    return bool(getattr(value, "shape", ()) > (_PIECE_ITEMS,))
-
-
-def _json_pieces(result: BaseModel) -> Iterator[bytes]:
-    columns = {name: value for name, value in result if _is_long(value)}
-    yield to_json({name: value for name, value in result if name not in columns}).removesuffix(b"}")
-    for name, column in columns.items():
-        for start in range(0, len(column), _PIECE_ITEMS):
-            cells = to_json(column[start : start + _PIECE_ITEMS])[1:-1]
-            yield (b"," if start else b",%b:[" % to_json(name)) + cells
-        yield b"]"
-    yield b"}"
+def long_json_response(content: object) -> Response:
+    """Send a result with very long columns while it is written, so that its text is never held whole."""
+    if not is_long(content):
+        return json_response(content)
+    return StreamingResponse(json_pieces(content), media_type="application/json")
 
 
 async def _actor(request: Request) -> str:

@@ -11,14 +11,15 @@ from trafolens import limits
 from trafolens.errors import InputError
 from trafolens.infrared import limits as infrared_limits
 from trafolens.infrared.inspection import InfraredInspection, InfraredRequest, inspect, read_thermogram
+from trafolens.long_json import Join, as_list, parse_long_json
 from trafolens.schema import NAME_PATTERN, SchemaT, parse_json, to_json
 from trafolens.thermal.model.kind import KIND
 from trafolens.thermal.model.predictor import FittedUnit
 from trafolens.thermal.operation.warming import warm_up
 from trafolens.thermal.report import answers, requests
 from trafolens.thermal.report.answers import Answer, Question, RequestT
-from trafolens.thermal.report.long_json import parse_request
 from trafolens.thermal.report.rows import rows_of, summary_of
+from trafolens.thermal.series.intake import long_column
 from trafolens_services.http.bodies import Upload, UploadedFile, file_body
 from trafolens_services.http.context import AppContext
 from trafolens_services.http.openapi import schema_ref
@@ -50,7 +51,7 @@ def _parsed(
     upload: UploadedFile,
     settings: str | None,
     limit_bytes: int,
-    parse: Callable[[type[SchemaT], bytes], SchemaT] = parse_json,
+    join: Join = as_list,
 ) -> tuple[SchemaT, bytes | None]:
     """Return the request, and the file's content if the body is one."""
     if not upload.is_json():
@@ -58,7 +59,7 @@ def _parsed(
         return parse_json(schema, (settings or "{}").encode(), "settings"), content
     if settings:
         raise InputError("The body is JSON, so put these in it.", "settings")
-    return parse(schema, upload.read(limit_bytes)), None
+    return parse_long_json(schema, upload.read(limit_bytes), join), None
 
 
 class _Call:
@@ -81,7 +82,7 @@ class _Call:
         work: Callable[[Question[RequestT]], Answer[requests.Report]],
         form: RowsFormat,
     ) -> Response:
-        request, table = _parsed(schema, self.upload, self.settings, limits.SERIES_JSON_BYTES, parse_request)
+        request, table = _parsed(schema, self.upload, self.settings, limits.SERIES_JSON_BYTES, long_column)
         request = request.model_copy(update={name: value for name, value in self.table if value is not None})
         question = Question(request, table, self.fitted, times_as="text" if form == "json" else "instants")
         if form == "png":

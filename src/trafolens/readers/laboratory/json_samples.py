@@ -1,5 +1,7 @@
 """Samples as JSON: `{samples: [...]}`."""
 
+from collections.abc import Sequence
+from dataclasses import fields, replace
 from datetime import UTC, datetime
 from operator import itemgetter
 from typing import Any
@@ -10,17 +12,44 @@ from pydantic import ValidationError
 from pydantic_core import to_json
 
 from trafolens.errors import invalid_field
+from trafolens.long_json import parse_long_json
 from trafolens.records.account import Account, Problems
 from trafolens.records.gases import Batch, LabelledSample, Sample, Samples
 from trafolens.records.laboratory import LabSamples, iso_dates
-from trafolens.schema import parse_json
 
 _NOTHING = LabelledSample()
 
 
 def read_json_samples(document: bytes) -> LabSamples:
     """Read a `Batch`. A sample that is not valid gets its own error."""
-    records, complaints = parse_json(Batch, document).samples, []
+    # As records, half a million samples would take a gigabyte, so each piece becomes columns at once.
+    samples = parse_long_json(Batch, document, lambda pieces: _joined([*map(_of_records, pieces)])).samples
+    lab = samples if isinstance(samples, LabSamples) else _of_records(samples)
+    if np.isnat(lab.sampled_at).all():
+        return lab
+    return replace(lab, labels={**lab.labels, "date": iso_dates(lab.sampled_at, lab.zoned)})
+
+
+def _joined(parts: Sequence[LabSamples]) -> LabSamples:
+    gases = Samples(
+        *(np.concatenate([getattr(part.gases, one.name) for part in parts]) for one in fields(Samples))
+    )
+    names = dict.fromkeys(name for part in parts for name in part.labels)
+    errors, start = Problems(), 0
+    for part in parts:
+        errors, start = errors + part.errors.moved(np.arange(len(part)) + start), start + len(part)
+    return LabSamples(
+        gases,
+        {name: pl.concat([part.label(name) for part in parts], rechunk=True) for name in names},
+        np.concatenate([part.sampled_at for part in parts]),
+        Account(np.arange(1, len(gases) + 1)),
+        errors,
+        any(part.zoned for part in parts),
+    )
+
+
+def _of_records(records: list[Any]) -> LabSamples:
+    complaints = []
     for row in [row for row, record in enumerate(records) if type(record) is not LabelledSample]:
         reason, records[row] = _complaint(records[row])
         complaints.append((row, reason, None))
@@ -43,7 +72,6 @@ def read_json_samples(document: bytes) -> LabSamples:
             for one in dates
         ]
         sampled_at[:], zoned = in_utc, in_utc != dates
-        labels["date"] = iso_dates(sampled_at, zoned)
     labels |= {name: pl.Series(column(name)) for name in ("compartment", "degassed") if name in given}
     if "fluid" in given:
         stated = [one.fluid if "fluid" in one.__pydantic_fields_set__ else None for one in records]

@@ -1,7 +1,7 @@
 """From readings as users send them to one unit's series, in per unit."""
 
-from collections.abc import Collection, Mapping
-from typing import Annotated
+from collections.abc import Collection, Iterator, Mapping
+from typing import Annotated, Any
 
 import numpy as np
 import polars as pl
@@ -35,13 +35,14 @@ _LEAST_MVA_FOR_A_BARE_LOAD = 10
 _NOT_THERMAL = {
     name for name in QUANTITIES if name not in POSSIBLE and not name.startswith(("load", "power"))
 }
+_MIXED_TIMES = "Write all times as text, or all as numbers."
 _WINDING_OF = {column: name for name, column in LOAD_COLUMNS.items()}
 
 
 class SeriesColumns(Schema):
     """Readings as columns of equal length, in any order. A null is a missing reading."""
 
-    time: list[str | float | None] = Field(
+    time: list[Annotated[str | float, Field(union_mode="left_to_right")] | None] = Field(
         fail_fast=True,
         max_length=limits.SERIES_ROWS,
         description="ISO 8601, or seconds or milliseconds since 1970.",
@@ -55,6 +56,22 @@ class SeriesColumns(Schema):
     hot_spot_c: Values | None = Field(default=None, description="Measured.")
     cooling_stage: Values | None = Field(default=None, description="From 0, the lowest.")
     tap_position: Values | None = Field(default=None, description="For a unit with `tap_losses`.")
+
+
+def long_column(pieces: Iterator[list[Any]]) -> pl.Series:
+    """Join the pieces of a JSON column. As Python objects, ten years of minutes would take gigabytes."""
+    try:
+        parts = [pl.Series(piece, dtype=_type_of(piece)) for piece in pieces]
+        dtype = next((part.dtype for part in parts if part.dtype != pl.Null), pl.Float64)
+        parts = [part.cast(dtype) if part.dtype == pl.Null else part for part in parts]
+        return pl.concat(parts, rechunk=dtype != pl.String)
+    except (TypeError, pl.exceptions.PolarsError):
+        raise InputError(_MIXED_TIMES, "series.time") from None
+
+
+def _type_of(cells: list[Any]) -> type[pl.DataType]:
+    first = next((cell for cell in cells if cell is not None), None)
+    return pl.Null if first is None else pl.String if isinstance(first, str) else pl.Float64
 
 
 def read_series(
@@ -111,7 +128,7 @@ def _of_columns(source: SeriesColumns, options: ReadingOptions, by_winding: bool
     cells = source.time.drop_nulls().head(1) if isinstance(source.time, pl.Series) else source.time
     kinds = set(map(type, cells)) - {type(None)}
     if len(kinds) > 1:
-        raise InputError("Write all times as text, or all as numbers.", "series.time")
+        raise InputError(_MIXED_TIMES, "series.time")
     if kinds == {str}:
         times = parse_times(pl.Series(source.time, dtype=pl.String), "series.time", options.date_order)
     else:
