@@ -1,8 +1,8 @@
 """The thermal model's speed beside transformer-thermal-model, and what each other answer costs."""
 
 from collections import deque
+from concurrent.futures import ThreadPoolExecutor, wait
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import orjson
@@ -50,6 +50,7 @@ def json_body(time_s, load_pu, ambient_c):
 
 def table_body(form, time_s, load_pu, ambient_c):
     time = pl.Series(time_s * 1e3).cast(pl.Int64).cast(pl.Datetime("ms", "UTC"))
+    time = time.dt.to_string("%FT%TZ") if form == "csv" else time
     return write_table(pl.DataFrame({"time": time, "load_pu": load_pu, "ambient_c": ambient_c}), form)
 
 
@@ -76,16 +77,27 @@ def server_seconds(system, route, body, repeats, **query):
 
 
 def through_http(form, year, decade):
-    """Return the CPU time of a year and of ten, and the sum of the processes' peaks of memory."""
+    """Return the CPU time of a year and of ten, and the peak of memory."""
     body, query = json_body, {}
     if form != "json":
         body = partial(table_body, form)
-        query = {"settings": orjson.dumps({"transformer": UNIT}).decode(), "format": form}
+        query = {"settings": orjson.dumps({"transformer": UNIT}).decode()}
+        query["format"] = "json" if form == "csv" else form
     with Embedded("thermal") as system:
-        spans = ((year, 5), (decade, 1))
+        spans = ((year, 10), (decade, 2))
         one_s, ten_s = (server_seconds(system, "simulate", body(*s), n, **query).sum() for s, n in spans)
-        states = [Path(f"/proc/{process.pid}/status").read_text() for process in server_and_decoders(system)]
-    return one_s, ten_s, f"{sum(int(state.split('VmHWM:')[1].split()[0]) for state in states) / 1024:,.0f}"
+        return one_s, ten_s, f"{peak_mib(system, body(*decade), query):,.0f}"
+
+
+def peak_mib(system, body, query):
+    """Return the most memory that the server and its decoder hold together, sampled during two requests."""
+    processes, samples = server_and_decoders(system), []
+    with ThreadPoolExecutor(1) as pool:
+        requests = pool.submit(server_seconds, system, "simulate", body, 1, **query)
+        while not wait([requests], 0.002).done:
+            samples.append(sum(process.memory_info().rss for process in processes))
+    requests.result()
+    return max(samples) / 2**20
 
 
 def against_the_peer():
@@ -97,7 +109,9 @@ def against_the_peer():
     years = list(zip(*(np.split(column, 10) for column in decade), strict=True))
     library_s = [cpu_seconds(lambda: [ours(*one) for one in years]) / 10, cpu_seconds(lambda: ours(*decade))]
     costs = {"Library": (*library_s, "")}
-    costs |= {f"HTTP, {form}": through_http(form, year, decade) for form in ("arrow", "parquet", "json")}
+    costs |= {
+        f"HTTP, {form}": through_http(form, year, decade) for form in ("arrow", "parquet", "json", "csv")
+    }
     rows = [
         (
             name,
@@ -135,14 +149,12 @@ def other_answers(system):
     settings = orjson.dumps({"transformer": UNIT}).decode()
     system.command("train", "thermal", "T1", EXAMPLES / "thermal_history_simulated.csv", "--params", settings)
     year, months = minutes(1), {"series": as_columns(readings(60, seed=5))}
-    table = pd.DataFrame({"time": iso(year[0]), "load_pu": year[1], "ambient_c": year[2]}).to_csv(index=False)
     matrix = pd.DataFrame(
         np.random.default_rng(0).normal(20, 0.1, (480, 640)).round(2) + 30 * np.eye(480, 640)
     )
     fitted = {"model": "T1"}
     cases = [
         ("simulate", "8 readings", examples.SIMULATION, {}, 200),
-        ("simulate", "a year of minutes as CSV", table, {"settings": settings}, 2),
         ("simulate", "a year of minutes, fitted", json_body(*year), fitted, 2),
         ("simulate", "60 days of hours, as a picture", months, fitted | {"format": "png"}, 3),
         ("forecast", "60 days of hours, 96 h ahead", months | {"horizon_h": 96}, fitted, 10),

@@ -235,7 +235,8 @@ def _members(value: Any) -> Mapping[str, Any] | None:
 
 def _piece_length(value: Any) -> int:
     """Return in how many items at a time a list or column is written, or 0 if it is not long."""
-    if not (isinstance(value, list) or getattr(value, "shape", ())) or len(value) <= _PIECE_RECORDS:
+    shape = (len(value),) if isinstance(value, list) else getattr(value, "shape", ())
+    if not shape or shape[0] <= _PIECE_RECORDS:
         return 0
     length = _PIECE_RECORDS if isinstance(value, list) and _members(value[0]) else _PIECE_NUMBERS
     return length if len(value) > length else 0
@@ -247,17 +248,17 @@ def is_long(content: object) -> bool:
     return bool(_piece_length(content)) if members is None else any(map(is_long, members.values()))
 
 
-def json_pieces(content: Any) -> Iterator[bytes]:
+def json_pieces(content: Any, option: int = 0) -> Iterator[bytes]:
     """Give what `to_json` does, in pieces."""
     if not is_long(content):
-        yield to_json(content)
+        yield to_json(content, option)
     elif (members := _members(content)) is not None:
         for number, (name, value) in enumerate(members.items()):
             yield b"%b%b:" % (b"," if number else b"{", to_json(name))
-            yield from json_pieces(value)
+            yield from json_pieces(value, option)
         yield b"}"
     else:
         length = _piece_length(content)
         for start in range(0, len(content), length):
-            yield (b"," if start else b"[") + to_json(content[start : start + length])[1:-1]
+            yield (b"," if start else b"[") + to_json(content[start : start + length], option)[1:-1]
         yield b"]"

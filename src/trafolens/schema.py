@@ -54,9 +54,19 @@ def looks_like_json(content: bytes) -> bool:
     return bool(re.match(rb'(\xef\xbb\xbf)?\s*(\{|\[\s*([-\d{\["\]]|null|true|false|$))', content[:4096]))
 
 
+def count_of(characters: bytes, text: bytes) -> int:
+    """Count some characters. `bytes.count` is ten times slower, and holds the interpreter meanwhile."""
+    # Commands that parse only small JSON start faster without it.
+    import numpy as np
+
+    codes, size = np.frombuffer(text, np.uint8), limits.MIB // 4
+    pieces = (codes[start : start + size] for start in range(0, len(codes), size))
+    return sum(int(np.count_nonzero(piece == code)) for piece in pieces for code in characters)
+
+
 def check_crowding(text: bytes) -> None:
     """Refuse too many tiny values before parsing, which would take many times their size in memory."""
-    if text.count(b",") > limits.JSON_VALUES or text.count(b"[") + text.count(b"{") > limits.JSON_CONTAINERS:
+    if count_of(b",", text) > limits.JSON_VALUES or count_of(b"[{", text) > limits.JSON_CONTAINERS:
         raise LimitError(
             f"JSON may hold {limits.JSON_VALUES:,} values in {limits.JSON_CONTAINERS:,} lists and objects. "
             "Split it.",

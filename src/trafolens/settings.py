@@ -16,6 +16,7 @@ class Settings(BaseSettings, env_prefix="TRAFOLENS_", env_ignore_empty=True, fro
     smtp_password_file: Path | None = None
     smtp_ca_file: Path | None = None
     job_lease_s: float = Field(default=30.0, ge=1.0)
+    poll_period_s: float = Field(default=0.25, ge=0.01, le=60)
     access_log: bool = False
 
     @property

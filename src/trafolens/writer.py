@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Generator, Iterable
+from collections.abc import Generator, Iterable, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import BinaryIO, Literal
@@ -49,15 +49,21 @@ def stream_table(
             _check_fits_a_sheet(sum(map(len, held)))
         yield write_table(pl.concat(held), form, sheet_name)
     else:
-        # polars cannot append to these formats, but it joins files without holding them.
         with TemporaryDirectory() as folder, Path(folder, "whole").open("w+b") as whole:
-            parts: list[Path] = []
-            for frame in frames:
-                parts.append(Path(folder, str(len(parts))))
-                _normal(frame).write_ipc(parts[-1], compression="lz4")
-            _columnar(pl.scan_ipc(parts, glob=False), form, whole)
+            _columnar(_joined(frames, folder), form, whole)
             whole.seek(0)
             yield from iter(lambda: whole.read(MIB), b"")
+
+
+def _joined(frames: Iterable[pl.DataFrame], folder: str) -> pl.LazyFrame:
+    if isinstance(frames, Sequence):
+        return _normal(pl.concat(frames)).lazy()
+    # polars cannot append to a columnar file, but it joins files without holding them.
+    parts: list[Path] = []
+    for frame in frames:
+        parts.append(Path(folder, str(len(parts))))
+        _normal(frame).write_ipc(parts[-1], compression="lz4")
+    return pl.scan_ipc(parts, glob=False)
 
 
 def format_of(path: Path, otherwise: TableFormat | None = None) -> TableFormat:

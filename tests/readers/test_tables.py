@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from python_calamine import CalamineWorkbook
 
 from trafolens.errors import InputError, LimitError
+from trafolens.readers.tables import files, plain_text
 from trafolens.readers.tables.headings import Vocabulary
 from trafolens.readers.tables.sources import read_table
 from trafolens.readers.times import parse_times
@@ -228,3 +229,40 @@ def test_a_workbook_keeps_text_numbers_and_dates_as_they_are():
     )
     assert [row[0] for row in rows[1:]] == HOSTILE
     assert [row[1:] for row in rows[1:3]] == [[date(2024, 3, 31), ""], [date(2024, 3, 31), 2.5]]
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("above", ["", "Gases of 2024\n\n", '"Gases\nof 2024"\n'])
+@pytest.mark.parametrize(
+    "odd",
+    [
+        *(
+            "T1; 5 ;'=1;",
+            "\ufeffT1;\0;\u00a0;x",
+            "",
+            ";;;",
+            " ; ;;",
+            ";;;x",
+            "T1;5",
+            "T1;5;6;7;8",
+            "T1;5;6;7;8\nT1;5;6",
+        ),
+        *('T1;"5;6";7', "T1;5\r6;7;8", "id;h2;ch4;note", f"T1;5;6;{'x' * 140_000}"),
+    ],
+    ids=range(13),
+)
+def test_a_long_plain_file_reads_as_it_does_row_by_row(monkeypatch, end, above, odd):
+    lines = ["id;h2;ch4;note", *(f"x^{row};{row},5;;a" for row in range(70)), odd, "T2;1;2;b", ""]
+    content = (above + end.join(lines)).encode()
+
+    def read():
+        try:
+            table = read_table(content, Vocabulary(["id", "h2", "ch4"]))
+        except InputError as error:
+            return str(error)
+        return table.cells.rows(), table.account.row_numbers.tolist(), list(table.problems.sentences())
+
+    monkeypatch.setattr(plain_text, "_PIECE_BYTES", 400)
+    at_speed = read()
+    monkeypatch.setattr(files, "_plain_cells", lambda *_: None)
+    assert at_speed == read()

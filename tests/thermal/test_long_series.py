@@ -9,6 +9,7 @@ import pytest
 from tests.support.apps import cli, running_app
 from tests.thermal.simulated import UNIT
 from trafolens import long_json
+from trafolens.thermal.physics import blocks
 from trafolens.writer import write_table
 
 ROUTE = "/v1/thermal/simulate"
@@ -64,6 +65,23 @@ def test_a_table_as_the_answer_keeps_the_rows_the_life_used_and_the_warnings(cli
     for name in ("loss_of_life_h", "loss_of_life_high_h", "warnings", "model"):
         assert summary[name] == expected[name]
     assert summary["quality"]["issues"] == {"missing": 1, "short_gap": 1}
+
+
+def test_blocks_of_any_length_give_the_same_answer(client, monkeypatch):
+    request = {"transformer": UNIT, "series": SERIES}
+    whole = client.post(ROUTE, json=request).json()
+    monkeypatch.setattr(blocks, "_BLOCK_ROWS", 7)
+    answer = client.post(ROUTE, json=request).json()
+    for name in ("loss_of_life_h", "loss_of_life_high_h", "ieee"):
+        assert answer.pop(name) == pytest.approx(whole.pop(name), rel=1e-12)
+    assert answer == whole
+
+
+@pytest.mark.parametrize("last", ["2024-03-01T02:00:00Z", "2024-03-01T02:00:00.250Z", None])
+def test_a_tables_times_come_back_in_utc(client, last):
+    times = ["2024-03-01T00:00:00Z", "2024-03-01T01:00:00Z", last]
+    table = pl.DataFrame({"time": times, "load_pu": 1.0, "ambient_c": 20.0}).write_csv()
+    assert client.post(ROUTE, content=table, params=SETTINGS).json()["time"] == times
 
 
 def test_the_command_reads_arrow_and_writes_parquet(tmp_path):

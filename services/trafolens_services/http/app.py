@@ -17,9 +17,6 @@ from trafolens_services.http.openapi import install_docs
 from trafolens_services.http.problems import install_problems
 from trafolens_services.http.service import Service
 
-# Polled, because bind mounts and network volumes send no file events.
-_POLL_PERIOD_S = 0.25
-
 
 def describe(services: Sequence[Service]) -> FastAPI:
     """Build the routes and their OpenAPI document, touching no file or database."""
@@ -51,8 +48,9 @@ def create_app(services: Sequence[Service], settings: Settings, needs_keys: bool
     context = app.state.context = Context(settings, [kind for service in services for kind in service.kinds])
     metrics = app.state.metrics = Metrics(context)
     guard = Guard(settings.keys_file, needs_keys, [*PUBLIC_PATHS, *_public_paths(services)])
+    # Polled, because bind mounts and network volumes send no file events.
     duties: list[AbstractContextManager[object]] = [
-        repeating(poll, _POLL_PERIOD_S) for poll in (context.refresh, guard.refresh)
+        repeating(poll, settings.poll_period_s) for poll in (context.refresh, guard.refresh)
     ]
     if any(service.stateful for service in services):
         from trafolens_services.http.stateful import install_backend

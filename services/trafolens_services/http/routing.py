@@ -14,7 +14,7 @@ from trafolens import limits
 from trafolens.errors import InputError
 from trafolens.keys import ROLE_RANK, Role
 from trafolens.long_json import is_long, json_pieces, parse_long_json
-from trafolens.schema import parse_json
+from trafolens.schema import parse_json, to_json
 from trafolens_services.http.access import Caller
 from trafolens_services.http.bodies import raw_body
 from trafolens_services.http.problems import problem
@@ -115,11 +115,11 @@ def json_response(content: object) -> Response:
     return Response(b"".join(json_pieces(content)), media_type="application/json")
 
 
-def long_json_response(content: object) -> Response:
+def long_json_response(content: object, option: int = 0) -> Response:
     """Send a result with very long columns while it is written, so that its text is never held whole."""
     if not is_long(content):
-        return json_response(content)
-    return StreamingResponse(json_pieces(content), media_type="application/json")
+        return Response(to_json(content, option), media_type="application/json")
+    return StreamingResponse(json_pieces(content, option), media_type="application/json")
 
 
 async def _actor(request: Request) -> str:

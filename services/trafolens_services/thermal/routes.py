@@ -2,8 +2,9 @@
 
 import json
 from collections.abc import Callable
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, BinaryIO, Literal
 
+import orjson
 from fastapi import Depends, Query, Response
 from pydantic import BaseModel
 
@@ -25,7 +26,7 @@ from trafolens_services.http.context import AppContext
 from trafolens_services.http.openapi import schema_ref
 from trafolens_services.http.routing import body_limit, json_response, long_json_response, new_router
 from trafolens_services.http.service import Service
-from trafolens_services.http.tables import OR_A_TABLE, TableQuery, download, naming_ignored
+from trafolens_services.http.tables import OR_A_TABLE, TableQuery, long_download, naming_ignored
 from trafolens_services.thermal import examples
 
 router = new_router("/v1/thermal", "thermal")
@@ -52,11 +53,11 @@ def _parsed(
     settings: str | None,
     limit_bytes: int,
     join: Join = as_list,
-) -> tuple[SchemaT, bytes | None]:
-    """Return the request, and the file's content if the body is one."""
+) -> tuple[SchemaT, BinaryIO | None]:
+    """Return the request, and the file if the body is one."""
     if not upload.is_json():
-        content = upload.read(limit_bytes)
-        return parse_json(schema, (settings or "{}").encode(), "settings"), content
+        file = upload.require()
+        return parse_json(schema, (settings or "{}").encode(), "settings"), file
     if settings:
         raise InputError("The body is JSON, so put these in it.", "settings")
     return parse_long_json(schema, upload.read(limit_bytes), join), None
@@ -84,15 +85,15 @@ class _Call:
     ) -> Response:
         request, table = _parsed(schema, self.upload, self.settings, limits.SERIES_JSON_BYTES, long_column)
         request = request.model_copy(update={name: value for name, value in self.table if value is not None})
-        question = Question(request, table, self.fitted, times_as="text" if form == "json" else "instants")
+        question = Question(request, table, self.fitted, form="json" if form == "json" else "table")
         if form == "png":
             answer = work(question)
             return naming_ignored(_png(answer.picture()), answer.result.ignored_columns)
         # Without the picture, the arrays behind it are freed before the answer is written.
         result = work(question).result
         if form == "json":
-            return long_json_response(result)
-        response = download(rows_of(result, is_read_by_people=False), form, "temperatures")
+            return long_json_response(result, orjson.OPT_NAIVE_UTC)
+        response = long_download([rows_of(result, is_read_by_people=False)], form, "temperatures")
         response.headers["X-Summary"] = json.dumps(json.loads(to_json(summary_of(result))))
         return naming_ignored(response, result.ignored_columns)
 
@@ -167,8 +168,8 @@ def estimate_paper_life(call: Call, form: Format = "json") -> Response:
 )
 def inspect_infrared(upload: Upload, settings: FileSettings = None, form: Format = "json") -> Response:
     """Find and grade the hot regions of a radiometric FLIR JPEG or a matrix of temperatures."""
-    request, content = _parsed(InfraredRequest, upload, settings, infrared_limits.FILE_BYTES)
-    thermogram = read_thermogram(request, content)
+    request, file = _parsed(InfraredRequest, upload, settings, infrared_limits.FILE_BYTES)
+    thermogram = read_thermogram(request, file.read() if file else None)
     inspection = inspect(thermogram, request)
     if form == "json":
         return json_response(inspection.model_dump())

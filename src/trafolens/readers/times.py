@@ -40,6 +40,12 @@ class Times:
     utc_offset_s: NDArray[np.float64]
     problems: Problems = field(default_factory=Problems)
 
+    def clock_s(self) -> NDArray[np.float64]:
+        """Return the times as written, in seconds since 1970; NaN where there is none."""
+        time_s = self.clock.astype("datetime64[us]", copy=False).view(np.int64) / 1e6
+        time_s[np.isnat(self.clock)] = np.nan
+        return time_s
+
     @property
     def utc(self) -> NDArray[np.datetime64]:
         """The instants in UTC, taking a time without an offset as UTC."""
@@ -53,7 +59,8 @@ def parse_times(cells: pl.Series, field: str, date_order: DateOrder | None = Non
     """
     if cells.dtype.is_temporal():
         offset_s = 0.0 if getattr(cells.dtype, "time_zone", None) else np.nan
-        return Times(cells.dt.epoch("us").cast(pl.Datetime("us")).to_numpy(), np.full(len(cells), offset_s))
+        clock = cells.to_numpy() if cells.dtype == pl.Datetime else cells.cast(pl.Datetime("us")).to_numpy()
+        return Times(clock.astype("datetime64[us]", copy=False), np.broadcast_to(offset_s, len(cells)))
     text = cells.cast(pl.String)
     if cells.dtype.is_float():
         text = cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
@@ -151,7 +158,8 @@ def _all_iso(text: pl.Series) -> Times | None:
         read = _remembered_endings(tuple(distinct)) if few else _endings(distinct)
         if np.isnat(read.clock).any():
             return None
-        which, rows = _positions(endings, distinct), slice(start, start + _PIECE_ROWS)
+        which = _positions(endings, distinct) if len(distinct) > 1 else 0
+        rows = slice(start, start + _PIECE_ROWS)
         clock[rows] = whole.to_numpy() + (read.clock - np.datetime64(0, "us"))[which]
         offset_s[rows] = read.utc_offset_s[which]
     return Times(clock, offset_s)

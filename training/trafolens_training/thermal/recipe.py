@@ -6,6 +6,8 @@ active version. The published model then learns from all, since the newest weeks
 
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import torch
@@ -13,6 +15,7 @@ import torch
 from trafolens.errors import InputError
 from trafolens.registry.bundle import Bundle, case_hash
 from trafolens.registry.gate import Comparison
+from trafolens.schema import ModelRef
 from trafolens.thermal.model.conformal import MISS_EACH_SIDE
 from trafolens.thermal.model.features import RANGE_COLUMNS, SWING_COLUMN
 from trafolens.thermal.model.fitted import MODES, Fit, Target
@@ -24,7 +27,6 @@ from trafolens.thermal.physics.iec import Array
 from trafolens.thermal.series.cleaning import Series
 from trafolens.thermal.series.intake import read_series
 from trafolens_training.export import export_onnx
-from trafolens_training.packaging import package
 from trafolens_training.run import Progress, Run, Trained
 from trafolens_training.thermal.forecaster import train_forecaster
 from trafolens_training.thermal.physics import fit_physics
@@ -51,12 +53,11 @@ def train(run: Run[ThermalParams]) -> Trained:
     cut_s = measured_s[len(measured_s) * 4 // 5]
 
     early = series.part(slice(int(np.searchsorted(series.time_s, cut_s))))
-    files = fit_unit(
-        early, target, params, lambda share, stage: run.progress(0.4 * share, f"rehearsal: {stage}"), 24
-    )
-    rehearsed = KIND.load(package(KIND.name, "rehearsal", "0", params, Trained(files, {}, "")))
+    rehearsed = _learn(
+        early, target, params, lambda share, stage: run.progress(0.3 * share, f"rehearsal: {stage}"), 24
+    ).unit()
     scores = score_unit(rehearsed, series, cut_s)
-    files = fit_unit(series, target, params, lambda share, stage: run.progress(0.4 + 0.58 * share, stage))
+    files = fit_unit(series, target, params, lambda share, stage: run.progress(0.3 + 0.68 * share, stage))
     fit = Fit.model_validate_json(files["fit.json"])
     days = _day_hashes(series, target)
     return Trained(
@@ -79,11 +80,41 @@ def train(run: Run[ThermalParams]) -> Trained:
     )
 
 
-def fit_unit(
-    series: Series, target: Target, params: ThermalParams, progress: Progress, most_horizon_h: int = 168
-) -> dict[str, bytes]:
-    """Fit the physics and both networks to a whole series, and return a version's files."""
+@dataclass(frozen=True)
+class _Learned:
+    """The physics and both networks, with realistic inputs of each."""
 
+    fit: Fit
+    sensor: torch.nn.Module
+    forecaster: torch.nn.Module
+    sensor_inputs: dict[str, torch.Tensor]
+    forecast_inputs: dict[str, torch.Tensor]
+
+    def unit(self) -> FittedUnit:
+        """Run the networks in torch, since exporting them takes longer than training them."""
+        graphs = (partial(_run, module.eval()) for module in (self.sensor, self.forecaster))
+        return FittedUnit(ModelRef("rehearsal", "0"), self.fit, *graphs)
+
+
+def _run(module: torch.nn.Module, *inputs: np.ndarray) -> list[np.ndarray]:
+    with torch.no_grad():
+        return [module(*map(torch.tensor, inputs)).numpy()]
+
+
+def fit_unit(series: Series, target: Target, params: ThermalParams, progress: Progress) -> dict[str, bytes]:
+    """Fit the physics and both networks to a whole series, and return a version's files."""
+    learned = _learn(series, target, params, progress, params.horizon_h)
+    progress(0.75, "exporting")
+    return {
+        "fit.json": learned.fit.model_dump_json().encode(),
+        "model.onnx": export_onnx(learned.sensor, learned.sensor_inputs, ["residual_k"]),
+        "forecast.onnx": export_onnx(learned.forecaster, learned.forecast_inputs, ["correction_k"]),
+    }
+
+
+def _learn(
+    series: Series, target: Target, params: ThermalParams, progress: Progress, most_horizon_h: int
+) -> _Learned:
     def stage(share: float, name: str) -> Callable[[], None]:
         return lambda: progress(share, name)
 
@@ -97,7 +128,6 @@ def fit_unit(
     timelines = [Timeline(physics, hours, unseen_k, mode) for mode in modes]
     forecaster = train_forecaster(timelines, horizon_h, stage(0.3, "learning to forecast"))
 
-    progress(0.75, "exporting")
     # A few wild hours must not make their whole range count as seen.
     low, high = np.quantile(hours.features[seen, :RANGE_COLUMNS], [0.001, 0.999], axis=0)
     below_k, above_k = np.abs(np.quantile(hours.residual_k[seen], [MISS_EACH_SIDE, 1 - MISS_EACH_SIDE]))
@@ -120,13 +150,9 @@ def fit_unit(
         "features": torch.from_numpy(timelines[0].features(origin, ahead_h)),
         "head": torch.from_numpy(head_index(modes[0], ahead_h)),
     }
-    return {
-        "fit.json": fit.model_dump_json().encode(),
-        "model.onnx": export_onnx(
-            sensor, {"features": torch.from_numpy(hours.features[-256:])}, ["residual_k"]
-        ),
-        "forecast.onnx": export_onnx(forecaster, forecast_inputs, ["correction_k"]),
-    }
+    return _Learned(
+        fit, sensor, forecaster, {"features": torch.from_numpy(hours.features[-256:])}, forecast_inputs
+    )
 
 
 def _target(series: Series) -> tuple[Target, Array]:

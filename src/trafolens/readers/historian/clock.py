@@ -37,11 +37,12 @@ def utc_seconds(
     A time's own offset counts first, then the zone; without either it is UTC.
     """
     check_zone(time_zone)
-    clock = pl.Series(times.clock)
-    time_s = _seconds(clock) - np.nan_to_num(times.utc_offset_s)
-    bare = np.isnan(times.utc_offset_s) & ~np.isnan(time_s)
+    time_s, has_offset = times.clock_s(), ~np.isnan(times.utc_offset_s)
+    np.subtract(time_s, times.utc_offset_s, out=time_s, where=has_offset)
+    bare = ~has_offset & ~np.isnan(time_s)
     if time_zone is None or not bare.any():
         return time_s, np.arange(0), Problems()
+    clock = pl.Series(times.clock)
     early_s, late_s = (
         _seconds(clock.dt.replace_time_zone(time_zone, ambiguous=which, non_existent="null"))
         for which in ("earliest", "latest")

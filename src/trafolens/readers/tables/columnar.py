@@ -3,13 +3,17 @@
 import atexit
 import os
 import re
+import shutil
 import subprocess
 import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
+from io import BufferedReader, BytesIO
+from typing import BinaryIO, cast
 
+import numpy as np
 import orjson
 import polars as pl
 
@@ -18,6 +22,7 @@ from trafolens.errors import InputError, LimitError
 from trafolens.readers.tables import decoding
 
 _PARQUET_OR_ARROW = re.compile(rb"PAR1\x15|ARROW1\0\0|\xff{4}")
+_PIPE_BYTES = limits.MIB // 4
 _TURNS = threading.Semaphore(limits.LARGE_BODIES_AT_ONCE)
 
 
@@ -26,9 +31,11 @@ def is_columnar(content: bytes) -> bool:
     return bool(_PARQUET_OR_ARROW.match(content))
 
 
-def read_columnar(content: bytes) -> pl.DataFrame:
+def read_columnar(content: bytes | BinaryIO) -> pl.DataFrame:
     """Return a file's columns as numbers, times or text, within the limits of any table."""
-    size = len(content)
+    file = BytesIO(content) if isinstance(content, bytes) else content
+    size = file.seek(0, os.SEEK_END)
+    file.seek(0)
     if size > limits.TABLE_BYTES:
         raise LimitError(f"A table may have {limits.TABLE_BYTES // limits.MIB} MiB. Split it.", "file")
     caps = {
@@ -43,19 +50,38 @@ def read_columnar(content: bytes) -> pl.DataFrame:
         assert decoder.stdin
         assert decoder.stdout
         with suppress(BrokenPipeError):
-            decoder.stdin.writelines([orjson.dumps(caps) + b"\n", content])
+            decoder.stdin.write(orjson.dumps(caps) + b"\n")
+            shutil.copyfileobj(file, decoder.stdin, _PIPE_BYTES)
             decoder.stdin.flush()
         answer = orjson.loads(decoder.stdout.readline() or "{}")
         if "damage" in answer:
             raise InputError(f"The table is damaged ({answer['damage']}). Save or copy it again.", "file")
-        if not answer or len(plain := decoder.stdout.read(answer["size_bytes"])) < answer["size_bytes"]:
+        if not answer or (frame := _received(cast(BufferedReader, decoder.stdout), **answer)) is None:
             raise LimitError(
                 f"The file is damaged, or unpacks to too much. At its size it may hold {caps['cells']:,} "
                 f"cells in {caps['rows']:,} rows and {caps['columns']:,} columns, and their text is limited "
                 "too. Split it, or save it without compression.",
                 "file",
             )
-    return pl.read_ipc(plain)
+    return frame
+
+
+def _received(source: BufferedReader, rows: int, sizes_bytes: list[int]) -> pl.DataFrame | None:
+    """Read what the decoder's first line announces, or return None if it stops halfway."""
+    files = [source.read(size) for size in sizes_bytes]
+    if [*map(len, files)] != sizes_bytes:
+        return None
+    empty, rest = map(pl.read_ipc, files)
+    columns = {}
+    for name, dtype in empty.schema.items():
+        if name in rest:
+            columns[name] = rest.get_column(name)
+            continue
+        numbers = np.empty(rows, np.float64 if dtype.is_float() else np.int64)
+        if source.readinto(numbers.data) < numbers.nbytes:
+            return None
+        columns[name] = pl.Series(numbers).cast(dtype)
+    return pl.DataFrame(columns)
 
 
 @cache
@@ -72,7 +98,7 @@ def _start() -> subprocess.Popen[bytes]:
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
-        pipesize=limits.MIB // 4,
+        pipesize=_PIPE_BYTES,
         # Each thread's stack and heap count toward the cap, and a backtrace needs memory when none is left.
         env=os.environ | {"POLARS_MAX_THREADS": "1", "RUST_BACKTRACE": "0"},
         # Ctrl-C must not reach it before a server has drained. It stops when its input closes.

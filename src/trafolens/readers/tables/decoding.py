@@ -4,7 +4,8 @@ This runs as a process of its own, under a cap on memory. A damaged or crafted f
 for gigabytes, and polars then aborts the process. To start fast, it imports nothing of trafolens.
 
 A question is a line of JSON with the file's size and its limits, and then the file. An answer is a line with
-the size of the Arrow that follows, or with the cause of damage. A file that is too large gets no answer.
+the cause of damage, or with what follows: Arrow with every column's name and type, Arrow with the columns
+that have text or gaps, and the bare numbers of each other column. A file that is too large gets no answer.
 """
 
 import io
@@ -12,7 +13,7 @@ import json
 import sys
 from contextlib import suppress
 from pathlib import Path
-from typing import cast
+from typing import BinaryIO, cast
 
 import polars as pl
 
@@ -68,24 +69,40 @@ def _decoded(content: bytes, columns: int, rows: int, cells: int, text_bytes: in
     return frame
 
 
+def _is_bare(column: pl.Series) -> bool:
+    """Tell a column that the caller can read straight into an array, which spares three copies."""
+    return column.dtype in (pl.Float64, pl.Int64, pl.Datetime) and not column.has_nulls()
+
+
+def _answer(frame: pl.DataFrame, sink: BinaryIO) -> None:
+    bare = [column for column in frame if _is_bare(column)]
+    files = [io.BytesIO(), io.BytesIO()]
+    frame.clear().write_ipc(files[0])
+    pl.DataFrame([column for column in frame if not _is_bare(column)]).write_ipc(files[1])
+    sizes = {"rows": frame.height, "sizes_bytes": [file.tell() for file in files]}
+    sink.write(json.dumps(sizes).encode() + b"\n")
+    sink.writelines(file.getbuffer() for file in files)
+    for column in bare:
+        sink.writelines(chunk.to_numpy().data for chunk in column.alias("").to_physical().get_chunks())
+    sink.flush()
+
+
 def main() -> None:
     """Answer until the input ends or a file is refused."""
-    source, sink = sys.stdin.buffer, sys.stdout.buffer
+    source = sys.stdin.buffer
     while line := source.readline():
-        caps, plain = json.loads(line), io.BytesIO()
+        caps = json.loads(line)
         _allow(caps.pop("memory_bytes"))
         try:
-            _decoded(source.read(caps.pop("size_bytes")), **caps).write_ipc(plain)
+            frame = _decoded(source.read(caps.pop("size_bytes")), **caps)
         except MemoryError:
             return
         except BaseException as error:
             # A damaged file fails with every kind of error, and a panic is not even an Exception.
             print(json.dumps({"damage": str(error).partition("\n")[0][:200]}), flush=True)
             return
-        print(json.dumps({"size_bytes": plain.tell()}), flush=True)
-        sink.write(plain.getbuffer())
-        sink.flush()
-        plain.close()
+        _answer(frame, sys.stdout.buffer)
+        del frame
 
 
 if __name__ == "__main__":

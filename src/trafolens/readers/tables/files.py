@@ -126,7 +126,7 @@ def _candidate(
         dated = (at for at, row in enumerate(top) if any(map(_LOOKS_LIKE_A_DATE.fullmatch, row[1:])))
         if (position := next(dated, None)) is not None:
             columns[sideways.index][position] = "date"
-    return replace(sideways, grid=replace(grid, rows=iter(())), top=columns)
+    return replace(sideways, grid=replace(grid, rows=iter(()), plain_rows=None), top=columns)
 
 
 def _collect(candidate: _Candidate, vocabulary: Vocabulary) -> Table:
@@ -137,7 +137,9 @@ def _collect(candidate: _Candidate, vocabulary: Vocabulary) -> Table:
     while first < min(len(top), candidate.index + 4) and continues_header(headings, top[first], vocabulary):
         headings, first = joined_header(headings, top[first], vocabulary), first + 1
     header = locate(headings, vocabulary, _as_joined(candidate.mapping, own, headings))
-    cells, numbers, overfull = _cells(chain(top[first:], candidate.grid.rows), header, first + 1)
+    cells, numbers, overfull = _plain_cells(candidate, header, first) or _cells(
+        chain(top[first:], candidate.grid.rows), header, first + 1
+    )
     reason = "The row has more cells than the header. Quote any cell that holds the separator."
     problems = Problems.where(np.isin(numbers, overfull), reason)
     account = replace(account_of(header, numbers, cells), layout=layout_of(own))
@@ -154,13 +156,47 @@ def _as_joined(mapping: ColumnMap, own: Sequence[str], headings: Sequence[str]) 
     return {name if name in headings else joined.get(name, name): field for name, field in mapping.items()}
 
 
+def _positions(header: Header) -> list[int]:
+    return sorted({0, *header.unknown, *(column.position for column in header.columns)})
+
+
+def _check_length(rows: int, width: int) -> None:
+    if rows > (most_rows := min(limits.TABLE_ROWS, limits.TABLE_CELLS // width)):
+        raise LimitError(f"A table of {width} columns may have {most_rows:,} rows. Split it.", "file")
+
+
+def _trimmed(cells: pl.DataFrame) -> tuple[pl.DataFrame, pl.Series]:
+    """Return the cells without their padding, and which rows then hold nothing."""
+    text = pl.all().str.strip_chars(_PADDING)
+    cells = pl.DataFrame([restored_text(column) for column in cells.select(pl.when(text != "").then(text))])
+    return cells, cells.select(pl.all_horizontal(pl.all().is_null())).to_series()
+
+
+def _plain_cells(
+    candidate: _Candidate, header: Header, skipped: int
+) -> tuple[pl.DataFrame, np.ndarray, list[int]] | None:
+    """Do what `_cells` does for a long text file in which each line is a full row, or return None."""
+    top, width, parts, count = candidate.top, len(header.headings), [], 0
+    if not candidate.grid.plain_rows or len(top) < _HEADER_SEARCH_ROWS or width < 2:
+        return None
+    if any("\n" in cell for row in top[:skipped] for cell in row):
+        return None
+    for piece in candidate.grid.plain_rows(skipped, width):
+        if piece is None:
+            return None
+        cells, blank = _trimmed(piece.select(map(str, _positions(header))))
+        if blank.any():
+            return None
+        _check_length(count := count + cells.height, width)
+        parts.append(cells)
+    return (pl.concat(parts), np.arange(count) + skipped + 1, []) if parts else None
+
+
 def _cells(
     rows: Iterator[list[str]], header: Header, first: int
 ) -> tuple[pl.DataFrame, np.ndarray, list[int]]:
     """Return the trimmed cells of the rows that hold any, their numbers, and those of rows with too many."""
     width = len(header.headings)
-    positions = sorted({0, *header.unknown, *(column.position for column in header.columns)})
-    most_rows = min(limits.TABLE_ROWS, limits.TABLE_CELLS // width)
     parts, numbers, overfull, count, padding = [pl.Series(dtype=pl.String)], [np.arange(0)], [], 0, 0
     # Rows are taken in small chunks, so that Python's garbage collector never has many to look through.
     while chunk := list(islice(rows, 1 + min(_CHUNK_CELLS // width, 500))):
@@ -172,8 +208,7 @@ def _cells(
             if any(map(str.strip, row[width:])):
                 overfull.append(own[index])
             chunk[index], padding = row[:width] + [""] * (width - len(row)), padding + width - len(row)
-        if (count := count + len(chunk)) > most_rows:
-            raise LimitError(f"A table of {width} columns may have {most_rows:,} rows. Split it.", "file")
+        _check_length(count := count + len(chunk), width)
         if padding > limits.unpacked_values(0) and 2 * padding > count * width:
             raise LimitError(
                 "Most rows have far fewer cells than the header. Remove unused headings.", "file"
@@ -181,11 +216,11 @@ def _cells(
         parts.append(pl.Series(reduce(iadd, chunk, []), dtype=pl.String))
         numbers.append(own)
     flat = pl.concat(parts, rechunk=True)
-    cells = pl.DataFrame({str(position): flat.gather_every(width, position) for position in positions})
-    cells = cells.select(pl.all().str.strip_chars(_PADDING).replace("", None))
-    cells = pl.DataFrame([restored_text(column) for column in cells])
+    cells, blank = _trimmed(
+        pl.DataFrame({str(at): flat.gather_every(width, at) for at in _positions(header)})
+    )
     row_numbers = np.concatenate(numbers)
-    if (blank := cells.select(pl.all_horizontal(pl.all().is_null())).to_series()).any():
+    if blank.any():
         # A row that holds nothing but spaces is empty; one with only an ignored cell is still a row.
         rest = flat.gather((np.flatnonzero(blank)[:, None] * width + np.arange(width)).ravel())
         is_empty = (rest.str.strip_chars(_PADDING) == "").to_numpy().reshape(-1, width).all(axis=1)

@@ -4,9 +4,10 @@ import csv
 import io
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 
 import orjson
@@ -17,6 +18,7 @@ from trafolens.errors import InputError, LimitError
 from trafolens.readers.tables import unpacking
 from trafolens.readers.tables.columnar import is_columnar, read_columnar
 from trafolens.readers.tables.numbers import DecimalMark
+from trafolens.readers.tables.plain_text import plain_rows
 from trafolens.readers.text import decoded
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -29,11 +31,13 @@ class Grid:
     Attributes:
         usual_mark: The decimal mark that the file's form implies, if any.
         sheet: The sheet's name; None for a text file, whose grids are rival readings of the same rows.
+        plain_rows: Of a text file: `plain_rows`, given the lines to skip and the width.
     """
 
     rows: Iterator[list[str]]
     usual_mark: DecimalMark | None
     sheet: str | None = None
+    plain_rows: Callable[[int, int], Iterator[pl.DataFrame | None]] | None = None
 
 
 @contextmanager
@@ -71,7 +75,14 @@ def _delimited(text: str) -> list[Grid]:
         return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
     # Other separators are also used in countries where 1.234 is a thousand.
-    return [Grid(rows(separator), "." if separator == "," else None) for separator in ",;\t|"]
+    return [
+        Grid(
+            rows(separator),
+            "." if separator == "," else None,
+            plain_rows=partial(plain_rows, utf8, separator),
+        )
+        for separator in ",;\t|"
+    ]
 
 
 def _sheets(content: bytes) -> list[Grid]:

@@ -1,8 +1,10 @@
-"""A table from wherever a caller has it: a file's content, a path, or a pandas or polars frame."""
+"""A table from wherever a caller has it: a file's content, an upload, a path, or a pandas or polars frame."""
 
 from dataclasses import replace
+from io import BytesIO
 from os import PathLike
 from pathlib import Path
+from tempfile import SpooledTemporaryFile
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -38,10 +40,14 @@ def read_table(
     options = options or TableOptions()
     if isinstance(source, str | PathLike):
         source = Path(source).read_bytes()
-    if isinstance(source, bytes):
-        if not is_columnar(source):
-            return read_file(source, vocabulary, options, remembered=remembered, join_sheets=join_sheets)
-        source = _with_its_index(read_columnar(source), vocabulary)
+    if isinstance(source, bytes | SpooledTemporaryFile):
+        # A large upload goes from the disk to the decoder, and is never held here.
+        file: Any = BytesIO(source) if isinstance(source, bytes) else source
+        head = file.read(8)
+        file.seek(0)
+        if not is_columnar(head):
+            return read_file(file.read(), vocabulary, options, remembered=remembered, join_sheets=join_sheets)
+        source = _with_its_index(read_columnar(file), vocabulary)
     if isinstance(source, pl.DataFrame):
         columns = source.get_columns()
     elif is_pandas(source) and source.ndim == 2:

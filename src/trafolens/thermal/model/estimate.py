@@ -8,6 +8,7 @@ import numpy as np
 
 from trafolens.errors import InputError
 from trafolens.schema import ModelRef
+from trafolens.thermal.physics.blocks import blockwise
 from trafolens.thermal.physics.iec import Array, Heating, StartState, Stepping, Temperatures, temperatures
 from trafolens.thermal.physics.taps import on_taps
 from trafolens.thermal.physics.unit import ThermalUnit
@@ -187,8 +188,4 @@ class HeatRunModel:
 
 
 def _assumed_margin_k(temperature_c: Array, ambient_c: Array) -> Array:
-    margin_k = temperature_c - ambient_c
-    np.abs(margin_k, out=margin_k)
-    margin_k *= _OIL_MARGIN_SHARE
-    margin_k += _OIL_MARGIN_K
-    return margin_k
+    return blockwise(lambda a, b: np.abs(a - b) * _OIL_MARGIN_SHARE + _OIL_MARGIN_K, temperature_c, ambient_c)

@@ -24,4 +24,4 @@ class ThermalParams(JobParams, ReadingOptions):
         return description
 
 
-KIND = Kind("thermal", feature_version=1, predictor=FittedUnit, params=ThermalParams, dataset="required")
+KIND = Kind("thermal", feature_version=1, predictor=FittedUnit.of, params=ThermalParams, dataset="required")

@@ -1,16 +1,22 @@
 """A fitted unit: its physics, plus a learned residual that fades where training has not been."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from trafolens.registry.bundle import Bundle
 from trafolens.runtime import Network
+from trafolens.schema import ModelRef
 from trafolens.thermal.model.estimate import Band, Estimate, from_measured_oil, gradient_margin_k
 from trafolens.thermal.model.features import IDLE_COLUMN
 from trafolens.thermal.model.fitted import Fit, Hours
 from trafolens.thermal.physics.iec import Array, StartState, Stepping, Temperatures
 from trafolens.thermal.series.cleaning import Series, clean_series
+
+Graph = Callable[..., list[NDArray[Any]]]
 
 # Assumed: the share of a rise beyond any seen by which the physics may be off.
 _EXTRAPOLATION_SHARE = 0.2
@@ -31,15 +37,18 @@ class Residual:
 class FittedUnit:
     """One unit's virtual sensor. `trafolens.thermal.operation.forecast` forecasts with it."""
 
-    def __init__(self, bundle: Bundle) -> None:
-        self.model = bundle.ref
-        self.fit = Fit.model_validate_json(bundle.files["fit.json"])
-        self.unit = self.fit.physics.unit
-        self.highest_load_pu: float | None = self.fit.highest_load_pu
-        self.forecaster = Network(bundle.files["forecast.onnx"])
-        self._network = Network(bundle.files["model.onnx"])
+    def __init__(self, model: ModelRef, fit: Fit, sensor: Graph, forecaster: Graph) -> None:
+        self.model, self.fit, self.unit = model, fit, fit.physics.unit
+        self.highest_load_pu: float | None = fit.highest_load_pu
+        self._network, self.forecaster = sensor, forecaster
         stage = [0, 0] if self.unit.cooling_stages else None
         self.estimate(clean_series([0, 60], load_pu=[1, 1], ambient_c=[20, 20], cooling_stage=stage))
+
+    @staticmethod
+    def of(bundle: Bundle) -> "FittedUnit":
+        """Load a stored version."""
+        sensor, forecaster = (Network(bundle.files[name]) for name in ("model.onnx", "forecast.onnx"))
+        return FittedUnit(bundle.ref, Fit.model_validate_json(bundle.files["fit.json"]), sensor, forecaster)
 
     def residual(self, hours: Hours) -> Residual:
         """Run the network, and blend it toward the physics where the hours are unfamiliar."""

@@ -1,13 +1,16 @@
 """Temperatures along a series, and the life that they cost."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
+from trafolens.records.nameplate import Paper
 from trafolens.thermal.model.conformal import adapted
 from trafolens.thermal.model.estimate import Band, Estimate, HeatRunModel, ThermalModel
 from trafolens.thermal.physics.ageing import ageing_rate, ieee_acceleration
+from trafolens.thermal.physics.blocks import blocks
 from trafolens.thermal.physics.iec import Array, StartState, Stepping
 from trafolens.thermal.series.cleaning import Series
 from trafolens.thermal.series.screening import Flags
@@ -44,35 +47,44 @@ class Simulation:
     @cached_property
     def loss_of_life_h(self) -> float:
         """The life used by IEC 60076-7, gaps included."""
-        return float(self.life_used_h().sum())
+        return self._aged_h(ageing_rate, self.best_hot_spot_c)
 
     @cached_property
     def loss_of_life_high_h(self) -> float:
         """The life used at the interval's upper edge, if every gap was as hot as the hottest reading."""
-        rate = ageing_rate(
-            np.maximum(self.best_hot_spot_c, self.estimate.hot_spot.upper_c), self.source.unit.paper
-        )
-        rate[self.series.unseen] = rate.max()
-        return max(float(rate[1:] @ np.diff(self.series.time_s)) / 3600, self.loss_of_life_h)
+        band, seen_h, unseen_h, highest_rate = self.estimate.hot_spot, 0.0, 0.0, 0.0
+        for rows in blocks(len(self.series)):
+            upper_c = np.maximum(self.best_hot_spot_c[rows], band.mean_c[rows] + band.above_k[rows])
+            rate = ageing_rate(upper_c, self.source.unit.paper)
+            hours, unseen = _hours(self.series, rows), self.series.unseen[rows]
+            highest_rate, unseen_h = max(highest_rate, rate.max()), unseen_h + hours[unseen].sum()
+            hours[unseen] = 0
+            seen_h += (rate * hours).sum()
+        return max(float(seen_h + highest_rate * unseen_h), self.loss_of_life_h)
 
     @cached_property
     def ieee_loss_of_life_h(self) -> float:
         """The life used by IEEE C57.91."""
-        return float(
-            weighted_hours(self.series, ieee_acceleration(self.best_hot_spot_c, self.source.unit.paper)).sum()
-        )
+        return self._aged_h(ieee_acceleration, self.best_hot_spot_c)
 
     @property
     def winding_loss_of_life_h(self) -> dict[str, float]:
         """The life used by each of three windings, from its calculated hot spot."""
         return {
-            name: float(weighted_hours(self.series, ageing_rate(hot_spot_c, self.source.unit.paper)).sum())
+            name: self._aged_h(ageing_rate, hot_spot_c)
             for name, hot_spot_c in self.estimate.windings_c.items()
         }
 
     def life_used_h(self) -> Array:
         """Return the life used in the interval that ends at each row."""
         return weighted_hours(self.series, ageing_rate(self.best_hot_spot_c, self.source.unit.paper))
+
+    def _aged_h(self, rate_at: Callable[[Array, Paper], Array], hot_spot_c: Array) -> float:
+        paper, series = self.source.unit.paper, self.series
+        if series.in_long_gap.any():
+            return float(weighted_hours(series, rate_at(hot_spot_c, paper)).sum())
+        parts_h = (rate_at(hot_spot_c[rows], paper) * _hours(series, rows) for rows in blocks(len(series)))
+        return float(sum(map(np.sum, parts_h)))
 
     def warnings(self) -> list[str]:
         """Say what a reader must know before trusting the figures."""
@@ -97,7 +109,7 @@ class Simulation:
                 f"The measured hot spot peaks at {peak_c:.0f} °C, above the calculated one. Ageing follows "
                 "the measurement. Run the cooling check."
             )
-        if (shortfall_k := (self.estimate.hot_spot.mean_c - self.best_hot_spot_c).mean()) > _NOTABLE_K:
+        if (shortfall_k := self.estimate.hot_spot.mean_c.mean() - self.best_hot_spot_c.mean()) > _NOTABLE_K:
             found.append(
                 f"The measured hot spot lies {shortfall_k:.0f} K below the calculated one. Ageing follows "
                 "the measurement, so check the sensor."
@@ -141,15 +153,22 @@ def _opened(band: Band, gap: Flags) -> Band:
     return Band(band.mean_c, np.where(gap, below_k, band.below_k), np.where(gap, above_k, band.above_k))
 
 
+def _hours(series: Series, rows: slice) -> Array:
+    """Return the length of the interval that ends at each of these rows."""
+    time_s = series.time_s[rows]
+    hours = np.empty(len(time_s))
+    np.subtract(time_s[1:], time_s[:-1], out=hours[1:])
+    hours[:1] = time_s[0] - series.time_s[rows.start - 1] if rows.start else 0
+    hours /= 3600
+    return hours
+
+
 def weighted_hours(series: Series, rate: Array) -> Array:
     """Multiply each interval's hours by a rate. A long gap takes the mean rate of the days around it.
 
     The reading that ends a gap says little about it: it may be a cold night's, or a peak's.
     """
-    time_s, gap = series.time_s, series.in_long_gap
-    hours = np.zeros(len(time_s))
-    np.subtract(time_s[1:], time_s[:-1], out=hours[1:])
-    hours /= 3600
+    hours, gap = _hours(series, slice(None)), series.in_long_gap
     if gap.any() and (seen_h := np.where(gap, 0, hours).cumsum())[-1] > 0:
         used_h = np.where(gap, 0, hours * rate).cumsum()
         # Measured along the observed hours, so that neighbouring gaps do not count.

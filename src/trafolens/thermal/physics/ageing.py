@@ -43,7 +43,7 @@ def _checked(paper: Paper) -> Paper:
 def _bounded(hot_spot_c: ArrayLike) -> Array:
     """A caller's series stays one, with its index."""
     try:
-        return cast(Array, np.maximum(np.minimum(hot_spot_c, _RANGE_C[1]), _RANGE_C[0]))
+        return cast(Array, np.clip(hot_spot_c, *_RANGE_C))
     except TypeError:
         raise InputError("Give temperatures as numbers.", "hot_spot_c") from None
 

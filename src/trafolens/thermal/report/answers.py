@@ -8,19 +8,21 @@ from typing import Any, Generic, Literal, TypeVar
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from trafolens.errors import InputError
 from trafolens.readers.tables.sources import TableSource
 from trafolens.thermal.life.case import history_origin, hot_spot_periods
 from trafolens.thermal.life.particles import remaining_life
 from trafolens.thermal.limits import PRESENT_HOURS
-from trafolens.thermal.model.estimate import HeatRunModel, ThermalModel
+from trafolens.thermal.model.estimate import Band, HeatRunModel, ThermalModel
 from trafolens.thermal.model.predictor import FittedUnit
 from trafolens.thermal.operation.alarm import check_cooling, expected_band
 from trafolens.thermal.operation.forecast import forecast
 from trafolens.thermal.operation.overload import overload
 from trafolens.thermal.operation.simulation import UNKNOWN_TAP_WARNING, lacks_taps, simulate
 from trafolens.thermal.physics.ageing import IEEE_NORMAL_LIFE_H, IEEE_REFERENCE_C
+from trafolens.thermal.physics.blocks import blockwise
 from trafolens.thermal.physics.iec import Array
 from trafolens.thermal.report import requests
 from trafolens.thermal.series.cleaning import Series
@@ -35,22 +37,30 @@ class Question(Generic[RequestT]):
     """A request, with the files and the fitted model that came beside it.
 
     Attributes:
-        times_as: What the answer's `time` holds: a list of ISO 8601, or a series of that or of instants.
+        form: What the answer is for. `library` gives its times as a list of ISO 8601. `json` leaves them to
+            be written later, since as text ten years of them take hundreds of megabytes. `table` gives a
+            series of instants, and the intervals in single precision.
     """
 
     request: RequestT
     table: TableSource = None
     fitted: FittedUnit | None = None
     future_table: TableSource = None
-    times_as: Literal["list", "text", "instants"] = "list"
+    form: Literal["library", "json", "table"] = "library"
 
-    def times(self, time_s: Array) -> list[str | None] | pl.Series:
+    def times(self, time_s: Array) -> list[str | None] | pl.Series | NDArray[np.datetime64]:
         """Return the answer's times, in UTC."""
-        instants = pl.Series(np.round(time_s * 1e3)).cast(pl.Int64, strict=False).cast(pl.Datetime("ms"))
-        if self.times_as == "instants":
+        if np.isnan(time_s).any():
+            instants = pl.Series(np.round(time_s * 1e3)).cast(pl.Int64, strict=False)
+        else:
+            time_ms = blockwise(lambda block_s: np.round(block_s * 1e3), time_s, dtype=np.int64)
+            if self.form == "json" and not blockwise(lambda block: block % 1000, time_ms, dtype=bool).any():
+                return time_ms.view("datetime64[ms]")
+            instants = pl.Series(time_ms)
+        if self.form == "table":
             return instants.cast(pl.Datetime("ms", "UTC"))
-        text = instants.dt.to_string("%Y-%m-%dT%H:%M:%S%.fZ")
-        return text if self.times_as == "text" else text.to_list()
+        text = instants.cast(pl.Datetime("ms")).dt.to_string("%Y-%m-%dT%H:%M:%S%.fZ")
+        return text if self.form == "json" else text.to_list()
 
     def source(self) -> ThermalModel:
         """Return the fitted model, or else the request's transformer."""
@@ -112,16 +122,22 @@ def answer_simulation(
     run = simulate(source, series, request.stepping, request.start)
     rows, estimate = series.for_input_rows, run.estimate
     duration_h = float(series.time_s[-1] - series.time_s[0]) / 3600
-    has_times = question.table is not None or question.times_as == "instants"
+    has_times = question.table is not None or question.form == "table"
+    dtype = np.float32 if question.form == "table" else np.float64
+
+    def edge(band: Band, side: np.ufunc, distance_k: Array) -> Array:
+        return rows(blockwise(lambda *block: side(*block).round(1), band.mean_c, distance_k, dtype=dtype))
+
+    oil, hot_spot = estimate.top_oil, estimate.hot_spot
     result = requests.SimulatedTemperatures(
         time=question.times(rows(series.time_s)) if has_times else None,
-        top_oil_c=rows(estimate.top_oil.mean_c),
-        hot_spot_c=rows(estimate.hot_spot.mean_c),
+        top_oil_c=rows(oil.mean_c),
+        hot_spot_c=rows(hot_spot.mean_c),
         **{f"hot_spot_{name}_c": rows(hot_spot_c) for name, hot_spot_c in estimate.windings_c.items()},
-        top_oil_lower_c=rows(estimate.top_oil.lower_c.round(1)),
-        top_oil_upper_c=rows(estimate.top_oil.upper_c.round(1)),
-        hot_spot_lower_c=rows(estimate.hot_spot.lower_c.round(1)),
-        hot_spot_upper_c=rows(estimate.hot_spot.upper_c.round(1)),
+        top_oil_lower_c=edge(oil, np.subtract, oil.below_k),
+        top_oil_upper_c=edge(oil, np.add, oil.above_k),
+        hot_spot_lower_c=edge(hot_spot, np.subtract, hot_spot.below_k),
+        hot_spot_upper_c=edge(hot_spot, np.add, hot_spot.above_k),
         physics_hot_spot_c=rows(estimate.physics_hot_spot_c.round(2)) if question.fitted else None,
         loss_of_life_h=run.loss_of_life_h,
         loss_of_life_high_h=run.loss_of_life_high_h,

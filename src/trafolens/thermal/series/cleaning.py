@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from trafolens.errors import InputError, LimitError
 from trafolens.thermal import limits
+from trafolens.thermal.physics.blocks import blockwise
 from trafolens.thermal.physics.iec import Array
 from trafolens.thermal.physics.windings import LOAD_COLUMNS
 from trafolens.thermal.series import screening
@@ -115,7 +116,8 @@ def clean_series(
     if not columns.keys() - POSITIONS:
         raise InputError("The series holds no reading of load or temperature.", "series")
 
-    step_s = float(np.median(np.diff(times_s)[:: len(times_s) // 5_000 + 1])) if len(times_s) > 1 else 0.0
+    some = slice(None, None, len(times_s) // 5_000 + 1)
+    step_s = float(np.median(times_s[1:][some] - times_s[:-1][some])) if len(times_s) > 1 else 0.0
     in_gap, in_long_gap, gaps_s = _gaps(times_s, _known(columns), step_s, issues)
     if "ambient_c" in columns:
         columns["ambient_c"] = bridged(times_s, columns["ambient_c"])
@@ -240,7 +242,9 @@ def _gaps(
     """Flag the rows that end an interval of a gap, and of a long one; and total the time not observed."""
     last = len(time_s) - 1
     if known.all():
-        before = np.flatnonzero(np.diff(time_s) > 1.5 * step_s)
+        before = np.flatnonzero(
+            blockwise(lambda a, b: b - a > 1.5 * step_s, time_s[:-1], time_s[1:], dtype=bool)
+        )
         after = before + 1
     else:
         # One step outside each end, so that missing readings there make a gap too.

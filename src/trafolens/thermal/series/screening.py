@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from trafolens.errors import InputError
 from trafolens.records.quantities import SIGNALS
+from trafolens.thermal.physics.blocks import blockwise
 from trafolens.thermal.physics.iec import Array
 from trafolens.thermal.physics.windings import LOAD_COLUMNS
 from trafolens.thermal.series.quality import SeriesIssue, issue_at, runs, within
@@ -57,7 +58,8 @@ def dropouts(time_s: Array, temperature_c: Array) -> Flags:
     sudden = (temperature_c[before] > _DROPOUT_K) & (time_s[starts] - time_s[before] <= 3600)
     sudden |= (temperature_c[after] > _DROPOUT_K) & (time_s[after] - time_s[stops - 1] <= 3600)
     flags = within(len(time_s), starts[sudden], stops[sudden])
-    dips = np.flatnonzero(np.diff(temperature_c[:-1]) < -_DIP_K) + 1
+    falls = blockwise(lambda a, b: b - a < -_DIP_K, temperature_c[:-2], temperature_c[1:-1], dtype=bool)
+    dips = np.flatnonzero(falls) + 1
     back = (temperature_c[dips + 1] - temperature_c[dips] > _DIP_K) & (
         time_s[dips + 1] - time_s[dips - 1] <= 1800
     )
