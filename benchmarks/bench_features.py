@@ -1,9 +1,14 @@
-"""Every feature through HTTP and the command line, on simulated input of the usual size and ten times it."""
+"""Every feature through HTTP, the command line and the library, on simulated input of two sizes.
+
+Words on the command line choose the routes that hold one of them.
+"""
 
 import io
 import json
 import os
+import resource
 import subprocess
+import sys
 import time
 from dataclasses import dataclass
 
@@ -11,11 +16,12 @@ import numpy as np
 import pandas as pd
 import soundfile
 
-from benchmarks.measuring import print_table
+from benchmarks.measuring import print_table, process_seconds
 from tests.inrush.units import seen_closings
 from tests.support.apps import submit
 from tests.support.places import EXAMPLES, TRAFOLENS
 from tests.support.systems import Embedded, job_when
+from trafolens import dga, electrical, infrared, inrush, oil, oltc, thermal
 from trafolens.inrush.physics.circuit import REFERENCE
 from trafolens.records.gases import FAULT_GASES
 
@@ -35,6 +41,13 @@ def oil_file(rows):
     usual = {"water_ppm": 18, "oil_c": 40, "breakdown_kv": 50, "acidity_mg_koh_g": 0.08, "ift": 30}
     results = {name: (value * RNG.lognormal(0, 0.25, rows)).round(2) for name, value in usual.items()}
     return frame.assign(**results).to_csv(index=False).encode()
+
+
+def bushing_file(rows):
+    frame = pd.read_csv(io.BytesIO(laboratory_file(rows // 4)), usecols=["equipnum", "sampledate"])
+    frame = frame.drop_duplicates().merge(pd.DataFrame({"part": ["H0", "H1", "H2", "H3"]}), how="cross")
+    frame = frame.assign(test="bushing_capacitance_pf", value=RNG.normal(340, 4, len(frame)).round(1))
+    return frame.to_csv(index=False).encode()
 
 
 def recording(seconds):
@@ -112,6 +125,7 @@ FEATURES = [
     Feature("oil/assess", "oil assess water_ppm=34", lambda _: b'{"water_ppm": 34}'),
     Feature("oil/assess/batch", "oil assess FILE", oil_file, 2000, "rows"),
     Feature("oil/history", "oil history FILE", oil_file, 2000, "rows"),
+    Feature("electrical/assess", "electrical assess FILE", bushing_file, 2000, "rows"),
     Feature("oltc/classify", "oltc classify FILE", recording, 60, "s"),
     Feature("oltc/picture", "oltc picture FILE --output out.png", recording, 60, "s"),
     Feature(
@@ -168,14 +182,47 @@ FEATURES = [
 ]
 
 
-def least_seconds(prepare, work):
+def fields_of(path):
+    return json.loads(path.read_text())
+
+
+# Each takes the input's path, and the data directory.
+LIBRARY = {
+    "dga/diagnose/batch": lambda path, _: dga.diagnose(path),
+    "dga/history": lambda path, _: dga.history(path),
+    "oil/assess": lambda path, _: oil.assess(**fields_of(path)),
+    "oil/assess/batch": lambda path, _: oil.assess(path),
+    "oil/history": lambda path, _: oil.history(path),
+    "electrical/assess": lambda path, _: electrical.assess(path),
+    "oltc/classify": lambda path, _: oltc.classify(path),
+    "inrush/simulate": lambda path, _: inrush.simulate(**fields_of(path)),
+    "inrush/recommend": lambda path, _: inrush.recommend(**fields_of(path)),
+    "inrush/remanence": lambda path, _: inrush.remanence(path),
+    "inrush/calibrate": lambda path, _: inrush.calibrate(**fields_of(path)),
+    "thermal/simulate": lambda path, _: thermal.simulate(path, transformer=fields_of(UNIT)),
+    "thermal/forecast?model=unit": lambda path, folder: thermal.forecast(path, model="unit", data_dir=folder),
+    "thermal/cooling": lambda path, _: thermal.cooling(path, transformer=fields_of(UNIT)),
+    "thermal/overload": lambda path, _: thermal.overload(path, transformer=fields_of(UNIT)),
+    "thermal/life": lambda path, _: thermal.remaining_life(
+        path, transformer=fields_of(UNIT), in_service="1995-01-01"
+    ),
+    "thermal/infrared": lambda path, _: infrared.inspect(path),
+}
+
+
+def least_seconds(prepare, work, used_s):
     durations_s = []
     for _ in range(3):
         given = prepare()
-        started_s = time.perf_counter()
+        before_s = used_s()
         work(given)
-        durations_s.append(time.perf_counter() - started_s)
+        durations_s.append(used_s() - before_s)
     return min(durations_s)
+
+
+def saved(system, feature, size):
+    (system.root / "FILE").write_bytes(feature.file(size))
+    return system.root / "FILE"
 
 
 def http_ms(system, feature, size):
@@ -183,36 +230,55 @@ def http_ms(system, feature, size):
         response = system.client.post(f"/v1/{feature.route}", content=body)
         assert response.is_success, (feature.route, response.text)
 
-    return 1e3 * least_seconds(lambda: (feature.body or feature.file)(size), post)
+    pid = system.processes["server"].pid
+    return 1e3 * least_seconds(
+        lambda: (feature.body or feature.file)(size), post, lambda: process_seconds(pid)
+    )
 
 
 def command_s(system, feature, size):
     def run(_):
         command = [TRAFOLENS, *feature.command.split()]
-        environment = os.environ | {"TRAFOLENS_DATA_DIR": str(system.data_dir)}
+        environment = os.environ | {"TRAFOLENS_DATA_DIR": str(system.data_dir)} | system.extra_environment
         subprocess.run(command, cwd=system.root, env=environment, check=True, stdout=subprocess.DEVNULL)
 
-    return least_seconds(lambda: (system.root / "FILE").write_bytes(feature.file(size)), run)
+    return least_seconds(
+        lambda: saved(system, feature, size),
+        run,
+        lambda: sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]),
+    )
 
 
-def main():
-    rows = []
+def library_ms(system, feature, size):
+    if call := LIBRARY.get(feature.route):
+        prepare = lambda: saved(system, feature, size)  # noqa: E731
+        return 1e3 * least_seconds(prepare, lambda path: call(path, system.data_dir), time.process_time)
+    return None
+
+
+def fit_a_unit(system):
+    job_id = submit(system.client, "thermal", "unit", series_file(120), transformer=fields_of(UNIT))
+    system.command(
+        "models", "promote", "thermal", "unit", job_when(system.client, job_id)["model"]["version"]
+    )
+
+
+def main(words):
+    rows, chosen = [], [one for one in FEATURES if any(word in one.route for word in words)]
     with Embedded() as system:
-        job_id = submit(
-            system.client, "thermal", "unit", series_file(120), transformer=json.loads(UNIT.read_text())
-        )
-        version = job_when(system.client, job_id)["model"]["version"]
-        system.command("models", "promote", "thermal", "unit", version)
-        for feature in FEATURES:
+        if any("model=unit" in feature.route for feature in chosen):
+            fit_a_unit(system)
+        for feature in chosen:
             sizes = [feature.size, 10 * feature.size] if feature.size else [None]
             usual = f"{feature.size:,} {feature.unit}" if feature.size else "fixed"
             times = [
-                [f"{measure(system, feature, size):.3g}" for size in sizes]
-                for measure in (http_ms, command_s)
+                [one(system, feature, size) for size in sizes] for one in (http_ms, command_s, library_ms)
             ]
-            rows.append([feature.route, usual, *(" / ".join(cells) for cells in times)])
-    print_table(["Route", "Usual input", "HTTP [ms]", "Command [s]"], rows, "Elapsed: usual / ten times that")
+            cells = (" / ".join(f"{float(f'{time:.3g}'):,g}" for time in own if time) for own in times)
+            rows.append([feature.route, usual, *cells])
+    headers = ["Route", "Usual input", "HTTP [ms]", "Command [s]", "Library [ms]"]
+    print_table(headers, rows, "CPU time: usual / ten times that")
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:] or [""])

@@ -1,15 +1,10 @@
-"""What long histories cost: a late value, exports and backups, and small requests beside large ones.
-
-All readings are simulated. Name `storage` or `neighbours` to run one part.
-"""
+"""What long histories cost: a late value, exports and backups. All readings are simulated."""
 
 import io
 import sqlite3
 import subprocess
-import sys
 import time
 from collections import deque
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
@@ -20,21 +15,15 @@ import numpy as np
 import orjson
 import polars as pl
 import psutil
-import soundfile
 from sqlalchemy import make_url
 
-from benchmarks.bench_thermal import json_body, minutes, table_body
 from benchmarks.measuring import print_table
-from tests.support.apps import eventually
-from tests.support.models import SAMPLE
 from tests.support.places import program
-from tests.support.systems import Deployed, Embedded
-from tests.thermal.simulated import UNIT
+from tests.support.systems import Deployed
 from trafolens.fleet.database import append, writing
 from trafolens.fleet.ingest.imports import Sender
 from trafolens.fleet.ingest.readings import import_readings
 from trafolens.fleet.views.exports import export_pages
-from trafolens.oltc.demo import example_recording
 from trafolens.settings import Settings
 from trafolens.store.backup import back_up
 from trafolens.store.database import open_database, sqlite_file
@@ -130,65 +119,10 @@ def storage(kind):
     }
 
 
-def slowest_beside(system, is_running, path="/v1/dga/diagnose"):
-    """Return how many small requests were answered meanwhile, and the longest wait."""
-    waits_s = []
-    while is_running():
-        started_s = time.perf_counter()
-        method, body = ("GET", None) if path == "/readyz" else ("POST", SAMPLE)
-        system.client.request(method, path, json=body).raise_for_status()
-        waits_s.append(time.perf_counter() - started_s)
-        time.sleep(0.02)
-    return len(waits_s), f"{1e3 * np.median(waits_s):,.0f}", f"{1e3 * max(waits_s):,.0f}"
-
-
-def neighbours():
-    with Embedded("dga", "oltc", "thermal", "fleet") as system, TemporaryDirectory() as folder:
-        decade, file, rows = minutes(10), Path(folder, "body"), []
-
-        def beside(what, route, *query):
-            command = ["curl", "-sSf", "--noproxy", "*", "-o", "/dev/null", "-XPOST", "-T", file]
-            command += [word for one in query for word in ("--url-query", one)]
-            with subprocess.Popen([*command, system.url + route]) as large:
-                rows.append((what, *slowest_beside(system, lambda: large.poll() is None)))
-            assert large.returncode == 0
-
-        started_s = time.monotonic()
-        rows.append(("nothing", *slowest_beside(system, lambda: time.monotonic() < started_s + 3)))
-        file.write_bytes(json_body(*decade))
-        beside("ten years of minutes as JSON", "/v1/thermal/simulate")
-        file.write_bytes(table_body("parquet", *decade))
-        settings = orjson.dumps({"transformer": UNIT}).decode()
-        beside("the same as Parquet", "/v1/thermal/simulate", f"settings={settings}", "format=parquet")
-        sound, rate_hz = soundfile.read(example_recording(), dtype="int16")
-        soundfile.write(file, np.resize(sound, 3600 * rate_hz), rate_hz, format="WAV")
-        beside("an hour of audio", "/v1/oltc/classify")
-
-        def push(minute):
-            item = {"asset": "T1", "time": 1_700_000_000 + 60 * minute, "load_pu": 0.5}
-            return system.client.post("/v1/fleet/readings", json={"readings": [item]}).status_code
-
-        engine = open_database(Settings(data_dir=system.data_dir))
-        with ThreadPoolExecutor(45) as pool:
-            with writing(engine):
-                pushes = [pool.submit(push, minute) for minute in range(45)]
-                eventually(lambda: all(one.running() for one in pushes))
-                for path in ("/v1/dga/diagnose", "/readyz"):
-                    until_s = time.monotonic() + 3
-                    waits = slowest_beside(system, lambda until_s=until_s: time.monotonic() < until_s, path)
-                    rows.append((f"45 waiting writers: {path}", *waits))
-            assert {one.result() for one in pushes} == {200}
-        engine.dispose()
-    print_table(["A gas diagnosis beside", "Requests", "Median [ms]", "Slowest [ms]"], rows, "Elapsed time")
-
-
 if __name__ == "__main__":
-    if sys.argv[1:] != ["neighbours"]:
-        costs = [storage(kind) for kind in ("SQLite", "PostgreSQL")]
-        print_table(
-            ["", "SQLite", "PostgreSQL"],
-            [(name, *(own[name] for own in costs)) for name in costs[0]],
-            f"CPU time, with {UNITS * len(SIGNALS) * HISTORY_MINUTES:,} readings of {UNITS:,} units",
-        )
-    if sys.argv[1:] != ["storage"]:
-        neighbours()
+    costs = [storage(kind) for kind in ("SQLite", "PostgreSQL")]
+    print_table(
+        ["", "SQLite", "PostgreSQL"],
+        [(name, *(own[name] for own in costs)) for name in costs[0]],
+        f"CPU time, with {UNITS * len(SIGNALS) * HISTORY_MINUTES:,} readings of {UNITS:,} units",
+    )

@@ -70,18 +70,18 @@ def rounded_features(gases_ppm):
 
 
 def ours(_root):
-    def request(gases_ppm):
+    def request(gases_ppm, only_probabilities=True):
         if len(gases_ppm) == 1:
             return "/v1/dga/diagnose", dict(zip(FAULT_GASES, gases_ppm[0].tolist(), strict=True))
         columns = dict(zip(FAULT_GASES, gases_ppm.T.tolist(), strict=True))
-        return "/v1/dga/diagnose/columns", columns | {"only_probabilities": True}
+        return "/v1/dga/diagnose/columns", columns | {"only_probabilities": only_probabilities}
 
     port = free_port()
     return Server([TRAFOLENS, "serve", "dga", "--port", str(port)], port, request)
 
 
 def kserve(_root):
-    def request(gases_ppm):
+    def request(gases_ppm, **_):
         return "/v1/models/dga:predict", {"instances": rounded_features(gases_ppm).tolist()}
 
     port = free_port()
@@ -91,7 +91,7 @@ def kserve(_root):
 
 
 def mlserver(root):
-    def request(gases_ppm):
+    def request(gases_ppm, **_):
         rows = rounded_features(gases_ppm)
         tensor = {"name": "features", "shape": rows.shape, "datatype": "FP32", "data": rows.ravel().tolist()}
         return "/v2/models/dga/infer", {"inputs": [tensor]}
@@ -139,12 +139,12 @@ class Bench(System):
     def memory_mib(self, name):
         return sum(process.memory_info().rss for process in self.family(name)) / 2**20
 
-    def cpu_us_per_request(self, name, batches, connections):
+    def cpu_us_per_request(self, name, batches, connections, **options):
         def cpu_s():
             return sum(sum(process.cpu_times()[:2]) for process in self.family(name))
 
         server = self.servers[name]
-        paths, bodies = zip(*map(server.request, batches), strict=True)
+        paths, bodies = zip(*(server.request(batch, **options) for batch in batches), strict=True)
         (self.root / "bodies").write_text(
             "\n".join(json.dumps(body, separators=(",", ":")) for body in bodies)
         )
@@ -166,6 +166,9 @@ def main():
             "One sample, 16 connections [µs]": lambda name: bench.cpu_us_per_request(name, singles, 16),
             "One sample, 1 connection [µs]": lambda name: bench.cpu_us_per_request(name, singles, 1),
             "1,000 samples, probabilities [µs]": lambda name: bench.cpu_us_per_request(name, thousands, 4),
+            "The same, ours with status and novelty [µs]": lambda name: bench.cpu_us_per_request(
+                name, thousands, 4, only_probabilities=False
+            ),
             "Memory after that load [MiB]": bench.memory_mib,
         }
         rows = []

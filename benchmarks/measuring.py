@@ -4,7 +4,12 @@ import time
 
 from trafolens_services.cli.shared import print_table
 
-__all__ = ["cpu_seconds", "print_table"]
+__all__ = ["cpu_seconds", "print_table", "process_seconds"]
+
+
+def process_seconds(pid):
+    """Return another process's CPU time from its own clock on Linux; psutil's counts in steps of 10 ms."""
+    return time.clock_gettime(~pid << 3 | 2)
 
 
 def cpu_seconds(work, repeats=5):

@@ -1,5 +1,6 @@
 """The `trafolens` command."""
 
+import os
 import signal
 import sys
 
@@ -25,6 +26,8 @@ for group in (dga, oil, oltc, inrush, thermal, electrical, fleet, models, keys):
 
 def main() -> None:
     """Run a command, and turn an expected failure into one line and a status of 1."""
+    # No matrix here is large enough to gain from BLAS's threads, and they spin between calls.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # The default action would end the process without removing its temporary files, such as half a backup.
     for stop in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(stop) == signal.SIG_DFL:

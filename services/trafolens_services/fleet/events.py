@@ -15,6 +15,7 @@ from trafolens.fleet.history.verdicts import (
     InfraredRecord,
 )
 from trafolens.fleet.limits import RECORD_FILE_BYTES
+from trafolens.limits import JSON_BYTES
 from trafolens.oltc.limits import POSITIONS_LENGTH
 from trafolens.records.nameplate import Label
 from trafolens.schema import parse_json
@@ -68,7 +69,7 @@ def add_infrared_survey(
 ) -> FleetEvent:
     """Store a thermographer's finding as JSON, or a thermal picture, whose finding counts as provisional."""
     if upload.is_json():
-        judged = events.judge_finding(component, parse_json(InfraredRecord, upload.read()))
+        judged = events.judge_finding(component, parse_json(InfraredRecord, upload.read(JSON_BYTES)))
     else:
         judged = events.judge_picture(component, upload.read(), air_c)
     return events.store_event(backend.engine, asset, time, judged, now, near_ids=near_ids)

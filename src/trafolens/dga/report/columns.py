@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any
 
 import numpy as np
+import orjson
 from numpy.typing import NDArray
 from pydantic import Field
 
@@ -16,13 +17,17 @@ from trafolens.errors import InputError
 from trafolens.limits import BATCH_SAMPLES
 from trafolens.records.gases import ENOUGH_GASES, AgeYears, Compartment, Fluid, Ppm, Samples, Scope, gas_field
 from trafolens.records.quantities import GASES
-from trafolens.schema import FloatColumn, ModelRef, Schema
+from trafolens.schema import FloatColumn, ModelRef, Schema, to_json
 
 Column = Annotated[list[Ppm | None], Field(max_length=BATCH_SAMPLES)]
 
 _STATUSES = np.array(STATUSES, dtype=object)
 # A fault's position of -1 gives the last, and a flag counts from 1 where the model holds.
 _FAULTS, _FLAGS = np.array([*FAULTS, None], dtype=object), np.array([None, False, True], dtype=object)
+# Writing six thousand numbers takes as long as the model does. With four decimals, they are looked up.
+_STEPS = 10_000
+_NUMBERS = to_json(np.append(np.arange(_STEPS + 1) / _STEPS, np.nan))[1:-1].split(b",")
+_WRITTEN = np.strings.rjust(np.strings.add(_NUMBERS, b","), 8)
 
 
 def _floats(column: list[float | None]) -> NDArray[np.float64]:
@@ -87,7 +92,7 @@ class ResultColumns(ProbabilityColumns):
 def result_columns(
     predictor: DgaPredictor, samples: Samples, only_probabilities: bool = False
 ) -> ProbabilityColumns:
-    """Diagnose each row."""
+    """Diagnose each row. The probabilities are JSON already."""
     reason = OUT_OF_SCOPE.get(Scope(samples.scope[0])) if len(samples) else None
     if only_probabilities:
         parts = [
@@ -109,7 +114,9 @@ def result_columns(
 
 
 def _by_fault(probabilities: NDArray[np.float32], modelled: NDArray[np.bool_]) -> dict[Fault, Any]:
-    columns = np.ascontiguousarray(probabilities.T).round(4)
+    steps = np.rint(probabilities.T * _STEPS).astype(np.intp, order="C")
     if not modelled.all():
-        columns[:, ~modelled] = np.nan
-    return dict(zip(FAULTS, columns, strict=True))
+        steps[:, ~modelled] = -1
+    cells = _WRITTEN.take(steps, mode="wrap")
+    lists = (orjson.Fragment(b"[%b]" % column.tobytes()[:-1]) for column in cells)
+    return dict(zip(FAULTS, lists, strict=True))

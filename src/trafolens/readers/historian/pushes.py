@@ -8,6 +8,7 @@ import numpy as np
 import orjson
 import polars as pl
 
+from trafolens import long_json
 from trafolens.errors import InputError
 from trafolens.readers.historian.signals import by_signal, is_good, readings_of, split_tag
 from trafolens.readers.options import ReadingOptions
@@ -56,7 +57,7 @@ def read_push(content: bytes, options: ReadingOptions, quantity: str | None = No
     """Read any of the JSON shapes. `quantity` applies where an item names none."""
     check_crowding(content)
     try:
-        document = orjson.loads(content.removeprefix(b"\xef\xbb\xbf"))
+        document = long_json.loads(content.removeprefix(b"\xef\xbb\xbf"))
     except orjson.JSONDecodeError as error:
         raise InputError(
             f"This is not JSON ({error}). Send a missing value as null, not NaN.", "body"
@@ -79,7 +80,9 @@ def read_push(content: bytes, options: ReadingOptions, quantity: str | None = No
                 not_numbers.append((row, "{} is not a number.", _shown(value)))
     count = len(times)
     columns, unknown = by_signal(
-        pl.DataFrame([*map(list, zip(*values, strict=True))] or None, _VALUES, orient="col"), count, options
+        pl.DataFrame([[one[at] for one in values] for at in range(len(_VALUES))], _VALUES, orient="col"),
+        count,
+        options,
     )
     return readings_of(
         parse_sure_times(pl.Series(times, dtype=pl.String), "time", options.date_order)[0],
