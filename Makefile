@@ -6,6 +6,8 @@ DATA ?= ../shared/data
 
 # Tests start hundreds of processes, and each would compile its modules again.
 unexport PYTHONDONTWRITEBYTECODE
+# Each core runs a process of tests, and the idle threads of BLAS and OpenMP would spin on the other.
+test test-installation: export OMP_NUM_THREADS = 1
 
 .PHONY: install run test test-installation check lock openapi models bench
 

@@ -37,6 +37,6 @@ def client(tmp_path_factory):
 @pytest.fixture(scope="module")
 def browser():
     """The system's Chromium."""
-    arguments = ["--disable-background-networking"]
+    arguments = ["--disable-background-networking", "--disable-gpu"]
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program("chromium"), args=arguments)

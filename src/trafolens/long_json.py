@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, is_dataclass
 from functools import cache, reduce
 from operator import iadd
+from types import GeneratorType
 from typing import Annotated, Any
 
 import numpy as np
@@ -244,12 +245,13 @@ def _piece_length(value: Any) -> int:
 
 def is_long(content: object) -> bool:
     """Tell whether a result holds a list or a column that is written in pieces."""
-    members = _members(content)
-    return bool(_piece_length(content)) if members is None else any(map(is_long, members.values()))
+    if (members := _members(content)) is not None:
+        return any(map(is_long, members.values()))
+    return isinstance(content, GeneratorType) or bool(_piece_length(content))
 
 
 def json_pieces(content: Any, option: int = 0) -> Iterator[bytes]:
-    """Give what `to_json` does, in pieces."""
+    """Give what `to_json` does, in pieces. A generator of lists stands for one list of all their items."""
     if not is_long(content):
         yield to_json(content, option)
     elif (members := _members(content)) is not None:
@@ -258,7 +260,9 @@ def json_pieces(content: Any, option: int = 0) -> Iterator[bytes]:
             yield from json_pieces(value, option)
         yield b"}"
     else:
-        length = _piece_length(content)
-        for start in range(0, len(content), length):
-            yield (b"," if start else b"[") + to_json(content[start : start + length], option)[1:-1]
-        yield b"]"
+        length, before = _piece_length(content), b"["
+        parts = (content[at : at + length] for at in range(0, len(content), length)) if length else content
+        for part in filter(len, parts):
+            yield before + to_json(part, option)[1:-1]
+            before = b","
+        yield b"]" if before == b"," else b"[]"

@@ -14,6 +14,8 @@ from tests.support.systems import Embedded, job_when
 pytestmark = [pytest.mark.installation, pytest.mark.timeout(1500)]
 
 OLDEST, NEWEST = "python3.11", "python3.14"
+# These check the pages' scripts, and the compose deployment, whose images bring their own Python.
+NOT_OF_PYTHON = "not test_dashboard and not test_outages and not deployed and not gateway"
 
 
 def new_environment(python, folder):
@@ -33,11 +35,10 @@ def sources(tmp_path_factory):
     return {"wheel": next(folder.glob("*.whl")), "git": f"git+file://{ROOT}"}
 
 
-@pytest.mark.parametrize("python", [OLDEST, NEWEST])
-@pytest.mark.parametrize("source", ["wheel", "git"])
+# The package is pure Python, so a source that installs on one version does on the other.
+@pytest.mark.parametrize(("python", "source"), [(OLDEST, "git"), (NEWEST, "wheel")])
 def test_a_plain_install_serves(environments, sources, python, source, public_data):
     programs = environments[python]
-    run(programs / "pip", "uninstall", "--yes", "trafolens")
     run(programs / "pip", "install", "--no-compile", sources[source])
     with Embedded(command=programs / "trafolens") as system:
         answers_all_three(system.client, public_data)
@@ -64,10 +65,11 @@ def test_the_declared_floors_serve_and_train(tmp_path, public_data):
         assert job["state"] == "succeeded", job["error"]
 
 
-def test_the_newest_python_passes_the_tests_that_need_no_training(environments):
+def test_the_newest_python_passes_the_tests_that_need_no_training(environments, sources):
     programs = environments[NEWEST]
-    run(programs / "pip", "uninstall", "--yes", "trafolens")
-    run(programs / "pip", "install", "--no-compile", ".[test]")
+    # The wheel stays if the test above has installed it, and with it the loops that were compiled there.
+    run(programs / "pip", "install", "--no-compile", f"{sources['wheel']}[test]")
     outside = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
-    report = run(programs / "pytest", "--quiet", "--numprocesses", 2, "--dist", "loadfile", env=outside)
+    options = ["--quiet", "--numprocesses", 2, "--dist", "loadfile", "-k", NOT_OF_PYTHON]
+    report = run(programs / "pytest", *options, env=outside)
     print(NEWEST, report.splitlines()[-1])

@@ -8,7 +8,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from tests.support.apps import cli, cli_json, eventually, running_app, submit, train
-from tests.support.models import CASES, ENDLESS, QUICK, SAMPLE
+from tests.support.models import CASES, ENDLESS, QUICK, SAMPLE, copy_of_bundled
 from tests.support.places import EXAMPLES
 from trafolens.errors import ModelError
 from trafolens.registry.folder import Registry
@@ -164,12 +164,12 @@ def test_an_export_that_differs_from_torch_is_refused():
 
 def test_the_command_line_trains_promotes_and_rolls_back(tmp_path):
     here = ("--data-dir", tmp_path)
-    job = cli_json(
-        "train", "dga", "default", EXAMPLES / "dga_cases_simulated.csv", "--params", '{"epochs": 10}', *here
-    )
-    version = job["model"]["version"]
-    assert cli_json("models", "promote", "dga", "default", version, *here)["active_version"] == version
-    assert version in cli("models", "list", *here).stdout
+    loops = EXAMPLES / "inrush_loops_simulated.csv"
+    job = cli_json("train", "hysteresis", "core", loops, "--params", '{"generations": 40}', *here)
+    assert job["promoted"]
+    assert job["model"]["version"] in cli("models", "list", *here).stdout
+    Registry(tmp_path / "registry").publish(copy_of_bundled("other"))
+    assert cli_json("models", "promote", "dga", "default", "other", *here)["active_version"] == "other"
     assert cli_json("models", "rollback", "dga", "default", *here)["active_version"].startswith("bundled")
     assert cli("models", "promote", "dga", "default", "v9", *here, status=1).stderr.startswith(
         "Error: version:"

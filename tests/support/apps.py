@@ -73,10 +73,10 @@ def cli_json(*arguments):
     return json.loads(cli(*arguments, "--json").stdout)
 
 
-def eventually(probe, timeout_s=120):
+def eventually(probe, timeout_s=120, pause_s=0.05):
     """Return the first truthy result of `probe`."""
     deadline_s = time.monotonic() + timeout_s
     while not (result := probe()):
         assert time.monotonic() < deadline_s, "waited in vain"
-        time.sleep(0.05)
+        time.sleep(pause_s)
     return result

@@ -20,6 +20,7 @@ import yaml
 
 from tests.support.apps import cli, eventually
 from tests.support.places import ROOT, SEARCH_PATH, TRAFOLENS, program
+from trafolens.settings import Settings
 
 COMPOSE = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
 HTTP_SERVICES = [name for name, service in COMPOSE.items() if "serve" in service["command"]]
@@ -127,6 +128,9 @@ class Embedded(System):
     def command(self, *arguments):
         return cli(*arguments, "--data-dir", self.data_dir).stdout
 
+    def settings(self):
+        return Settings(data_dir=self.data_dir)
+
     def workers(self):
         return psutil.Process(self.processes["server"].pid).children()
 
@@ -173,6 +177,11 @@ class Deployed(System):
         settings = COMPOSE[name.removesuffix(".2")].get("environment", {})
         resolver = {"GATEWAY_RESOLVER": "{}:{}".format(*self._dns)}
         return SHORT_LEASE | resolver | {key: self.localise(value, name) for key, value in settings.items()}
+
+    def settings(self):
+        """Return what reaches the same database from this process."""
+        names, environment = ("database_url", "password_file"), self.environment("init")
+        return Settings(data_dir=self.data_dir, **{n: environment[f"TRAFOLENS_{n.upper()}"] for n in names})
 
     def start_container(self, name):
         service, account = COMPOSE[name.removesuffix(".2")], {}
@@ -245,13 +254,13 @@ class Deployed(System):
 
 
 @contextmanager
-def continuous_requests(system, path, body, clients=2):
-    """Post without pause during the block, then require that none failed. Gives the answers so far."""
+def continuous_requests(system, path, body, clients=2, pause_s=0.025):
+    """Keep posting during the block, then require that none failed. Gives the answers so far."""
     bodies, failures, done = [], [], threading.Event()
 
     def loop():
         with system.new_client() as client:
-            while not done.wait(0.005):
+            while not done.wait(pause_s):
                 try:
                     bodies.append(client.post(path, json=body).raise_for_status().json())
                 except httpx.HTTPError as error:

@@ -3,6 +3,7 @@
 import os
 import re
 from collections import defaultdict
+from datetime import UTC, datetime
 
 import onnx
 import psutil
@@ -14,6 +15,8 @@ from tests.support.models import SAMPLE, copy_of_bundled
 from tests.support.places import ROOT
 from tests.support.systems import Deployed, Embedded, continuous_requests, job_when
 from trafolens.registry.folder import Registry
+from trafolens.store.database import open_database
+from trafolens.store.tables import jobs
 
 DIAGNOSE = "/v1/dga/diagnose"
 MODES = {
@@ -26,7 +29,11 @@ MODES = {
 def system(request):
     system = MODES[request.param]()
     paths = [str(ROOT / "tests" / "support" / "crash"), *os.environ.get("PYTHONPATH", "").split()]
-    system.extra_environment = {"PYTHONPATH": os.pathsep.join(paths), "CRASH_PLAN": str(system.root / "plan")}
+    system.extra_environment = {
+        "PYTHONPATH": os.pathsep.join(paths),
+        "CRASH_PLAN": str(system.root / "plan"),
+        "TRAFOLENS_POLL_PERIOD_S": "0.01",
+    }
     with system:
         yield system
 
@@ -43,13 +50,13 @@ def test_many_promotions_and_rollbacks(system):
     Registry(system.data_dir / "registry").publish(with_other_weights("other"))
     server = psutil.Process(system.processes.get("dga", system.processes.get("server")).pid)
     client, memory_mib = system.client, []
-    with continuous_requests(system, DIAGNOSE, SAMPLE) as answers:
+    with continuous_requests(system, DIAGNOSE, SAMPLE, pause_s=0.005) as answers:
         for change in range(200 if isinstance(system, Embedded) else 50):
             action = "rollback" if change % 2 else "promote"
             response = client.post(f"/v1/models/dga/default/{action}", json={"version": "other"})
             active = response.raise_for_status().json()["active_version"]
             # Each change is really loaded before the next one comes.
-            eventually(lambda version=active: answers[-1]["model"]["version"] == version, timeout_s=10)
+            eventually(lambda version=active: answers[-1]["model"]["version"] == version, 10, 0.002)
             memory_mib.append(server.memory_info().rss / 2**20)
     seen = defaultdict(set)
     for answer in answers:
@@ -88,7 +95,9 @@ def test_a_job_whose_worker_is_killed_is_finished_once(system):
         else ["before active.json", "after active.json"]
     )
     client, name = system.client, crashes[0].split()[0]
-    (system.root / "plan").write_text("\n".join(step for step in crashes if step != "while training"))
+    plan, planned = system.root / "plan", [step for step in crashes if step != "while training"]
+    plan.write_text("\n".join(planned))
+    engine = open_database(system.settings())
     with continuous_requests(system, DIAGNOSE, SAMPLE, clients=1):
         job_id = submit_cheap(client, name)
         if "while training" in crashes:
@@ -96,8 +105,14 @@ def test_a_job_whose_worker_is_killed_is_finished_once(system):
             system.workers()[0].kill()
 
         def finished():
-            if isinstance(system, Deployed) and system.processes["worker"].poll() is not None:
-                system.restart("worker")
+            # The lease of the worker that was killed by hand runs out by itself. The others are cut short.
+            if (left := len(plan.read_text().splitlines())) < len(planned):
+                del planned[left:]
+                if not is_embedded:
+                    system.kill("worker")
+                    system.start_container("worker")
+                with engine.begin() as connection:
+                    connection.execute(jobs.update().filter_by(id=job_id).values(due_at=datetime.now(UTC)))
             models = [model for model in client.get("/v1/models").json()["items"] if model["name"] == name]
             assert not any(version["problem"] for model in models for version in model["versions"])
             assert not any(model["problem"] for model in models)
@@ -105,6 +120,7 @@ def test_a_job_whose_worker_is_killed_is_finished_once(system):
             return job["finished_at"] and job
 
         job = eventually(finished, 280)
+    engine.dispose()
     assert (job["state"], job["attempts"], job["promoted"]) == ("succeeded", 3, True)
     versions = system.data_dir / "registry" / "hysteresis" / name / "versions"
     assert [folder.name for folder in versions.iterdir()] == [job["model"]["version"]]

@@ -69,7 +69,7 @@ def test_postgresql_down_and_back(system):
 
 
 def test_one_of_two_replicas_killed(system):
-    with continuous_requests(system, DIAGNOSE, SAMPLE, clients=4) as answered:
+    with continuous_requests(system, DIAGNOSE, SAMPLE, clients=4, pause_s=0.002) as answered:
         for name, stop in (("dga", system.kill), ("dga.2", system.stop)):
             stop(name)
             goal = len(answered) + 200

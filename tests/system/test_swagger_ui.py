@@ -11,14 +11,14 @@ from tests.support.systems import Embedded
 
 def execute(page, operation):
     block = page.locator(f"#operations-{operation['tags'][0]}-{operation['operationId']}")
-    block.locator(".opblock-summary-control").click()
+    block.locator(".opblock-summary-control").dispatch_event("click")
     # The panel fills in its examples once its schemas are resolved.
     block.locator(".responses-wrapper").wait_for()
     page.evaluate("new Promise(done => requestIdleCallback(() => setTimeout(done, 150)))")
     with page.expect_response(lambda response: "/docs" not in response.url) as sent:
-        block.locator("button.execute").click()
+        block.locator("button.execute").dispatch_event("click")
     problem = None if sent.value.ok else sent.value.json()["detail"]
-    block.locator(".opblock-summary-control").click()
+    block.locator(".opblock-summary-control").dispatch_event("click")
     return problem
 
 
@@ -31,8 +31,12 @@ def open_docs(page, url, key):
 
 
 def parts(spec):
-    """Yield the spec in order, a few paths at a time, since every panel parses all of it again."""
-    paths, schemas = list(spec["paths"].items()), spec["components"]["schemas"]
+    """Yield the spec in order, a few paths at a time, since every panel parses all of it again.
+
+    The schemas of answers are left out: drawing their examples takes most of the time, and sends nothing.
+    """
+    schemas, answers = spec["components"]["schemas"], {"responses": {"200": {"description": ""}}}
+    paths = [(path, {m: one | answers for m, one in own.items()}) for path, own in spec["paths"].items()]
     for start in range(0, len(paths), 6):
         some, used = dict(paths[start : start + 6]), {}
         while missing := set(re.findall(r'#/components/schemas/([^"]+)', json.dumps([some, used]))) - set(
@@ -45,7 +49,7 @@ def parts(spec):
 @pytest.mark.installation
 @pytest.mark.timeout(900)
 def test_every_example_works_offline(browser):
-    with Embedded() as system, browser.new_context() as context:
+    with Embedded() as system, browser.new_context(viewport={"width": 640, "height": 300}) as context:
         key = system.command("keys", "create", "engineer", "--role", "admin").strip()
         eventually(lambda: system.client.get("/metrics").status_code == 401)
         page, addresses = context.new_page(), []

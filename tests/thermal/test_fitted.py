@@ -9,6 +9,8 @@ from trafolens.registry.folder import Registry
 
 PARAMS = {"transformer": UNIT, "horizon_h": 24}
 SEEN, UNSEEN = readings(50), readings(40, seed=1, start="2024-04-20")
+OIL = SEEN[:480].drop(columns="ambient_c").rename(columns={"hot_spot_c": "top_oil_c"})
+OIL["top_oil_c"] -= 27 * OIL.load_pu**1.4
 
 
 @pytest.fixture(scope="module")
@@ -107,24 +109,31 @@ def test_a_sudden_heavy_load_is_never_taken_lighter_than_by_the_heat_run(client,
     assert (np.array(ask("simulate", series=series)["hot_spot_upper_c"]) > heat_run["hot_spot_c"]).all()
 
 
-def test_a_new_version_is_compared_on_days_that_neither_has_seen(client, job):
-    again = train(client, "thermal", "T1", as_csv(SEEN), **PARAMS)
+def train_on_oil(client):
+    return train(client, "thermal", "oil", as_csv(OIL), transformer=UNIT, horizon_h=4)
+
+
+@pytest.fixture(scope="module")
+def oil_job(client):
+    return train_on_oil(client)
+
+
+def test_a_new_version_is_compared_on_days_that_neither_has_seen(client, oil_job):
+    again = train_on_oil(client)
     assert not again["promoted"]
     assert "Only 0 cases" in again["reason"]
     registry = Registry(client.settings.registry_dir)
-    first, second = (registry.read("thermal", "T1", done["model"]["version"]).files for done in (job, again))
+    first, second = (
+        registry.read("thermal", "oil", one["model"]["version"]).files for one in (oil_job, again)
+    )
     assert first == second
 
 
-def test_oil_temperature_and_load_alone_will_do(client, ask):
-    table = SEEN[:480].drop(columns="ambient_c").rename(columns={"hot_spot_c": "top_oil_c"})
-    table["top_oil_c"] -= 27 * table.load_pu**1.4
-    done = train(client, "thermal", "oil", as_csv(table), transformer=UNIT, horizon_h=4)
-    assert done["metrics"]["held_out_1h_mae_k"] < 0.5 * done["metrics"]["held_out_1h_persistence_mae_k"]
-    assert ask("forecast", table, model="oil", horizon_h=4)["column"] == "top_oil_c"
-    np.testing.assert_allclose(
-        ask("simulate", table, model="oil")["hot_spot_c"], SEEN.hot_spot_c[:480], atol=4
-    )
+def test_oil_temperature_and_load_alone_will_do(oil_job, ask):
+    metrics = oil_job["metrics"]
+    assert metrics["held_out_1h_mae_k"] < 0.5 * metrics["held_out_1h_persistence_mae_k"]
+    assert ask("forecast", OIL, model="oil", horizon_h=4)["column"] == "top_oil_c"
+    np.testing.assert_allclose(ask("simulate", OIL, model="oil")["hot_spot_c"], SEEN.hot_spot_c[:480], atol=4)
 
 
 def test_too_little_data_fails_in_words(client):

@@ -67,10 +67,12 @@ class Trained:
 def import_training(module: str) -> ModuleType:
     """Import a module of this package that needs the `train` extra, or name the command that installs it."""
     try:
-        import torch
+        # This fit needs no torch, whose import takes longer than the fit does.
+        if not module.startswith("hysteresis."):
+            import torch
 
-        # A sum's order depends on the thread count, and one seed must give one model on any machine size.
-        torch.set_num_threads(1)
+            # A sum's order depends on the thread count, and one seed must give one model on any machine size.
+            torch.set_num_threads(1)
         return import_module(f"trafolens_training.{module}")
     except ModuleNotFoundError as error:
         raise MissingExtraError(error.name) from error

@@ -23,7 +23,9 @@ def _crash_if_planned(event, arguments):
     last, _renamed[0] = _renamed[0], ""
     first, *rest = plan.read_text().split("\n") if plan.exists() else [""]
     if first == step:
-        plan.write_text("\n".join(rest))
+        # At once, so that the test never reads half a plan.
+        plan.with_suffix(".new").write_text("\n".join(rest))
+        plan.with_suffix(".new").replace(plan)
         os.kill(os.getpid(), signal.SIGKILL)
     _renamed[0] = last
 

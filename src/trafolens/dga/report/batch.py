@@ -3,18 +3,16 @@
 from collections.abc import Iterator
 from typing import Any, Literal
 
-import orjson
-
 from trafolens.dga.model.predictor import DgaPredictor, chunks
 from trafolens.dga.report.brief import brief_fields
 from trafolens.dga.report.full import check_full_detail, full_results
 from trafolens.dga.report.results import BatchResults
 from trafolens.errors import LimitError
 from trafolens.limits import BATCH_SAMPLES
+from trafolens.long_json import json_pieces
 from trafolens.records.account import Problems
 from trafolens.records.laboratory import LabSamples
 from trafolens.records.rejections import first_rows
-from trafolens.schema import to_json
 
 Detail = Literal["brief", "full"]
 
@@ -41,12 +39,10 @@ def results_json(predictor: DgaPredictor, lab: LabSamples, detail: Detail = "bri
     """Return `BatchResults`."""
     check_count(lab, detail)
     # Each piece is written as soon as it is made, since half a million results would fill gigabytes.
-    pieces: Any = [
-        orjson.Fragment(to_json(results)[1:-1]) for results in _pieces(predictor, lab, detail) if results
-    ]
+    pieces: Any = _pieces(predictor, lab, detail)
     skipped = first_rows(lab.account.listing(Problems()))
     warnings = first_rows(lab.account.listing(lab.warnings, with_skipped=False))
-    return to_json(BatchResults(pieces, skipped, warnings, list(lab.account.ignored_columns)))
+    return b"".join(json_pieces(BatchResults(pieces, skipped, warnings, list(lab.account.ignored_columns))))
 
 
 def _pieces(predictor: DgaPredictor, lab: LabSamples, detail: Detail) -> Iterator[list[Any]]:
