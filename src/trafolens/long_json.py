@@ -243,6 +243,13 @@ def _piece_length(value: Any) -> int:
     return length if len(value) > length else 0
 
 
+def emptying(items: list[Any]) -> Any:
+    """Hand a list to `json_pieces` and empty it on the way, as freeing it at once would stall others too."""
+    while items:
+        yield items[:_PIECE_RECORDS]
+        del items[:_PIECE_RECORDS]
+
+
 def is_long(content: object) -> bool:
     """Tell whether a result holds a list or a column that is written in pieces."""
     if (members := _members(content)) is not None:

@@ -1,5 +1,6 @@
 """JSON in pieces gives what JSON at once does. Here a piece is a few bytes long."""
 
+import gc
 import json
 
 import numpy as np
@@ -13,6 +14,7 @@ from trafolens import long_json
 from trafolens.errors import InputError
 from trafolens.schema import ModelRef, parse_json, to_json
 from trafolens.thermal.report.requests import ForecastRequest, LifeRequest
+from trafolens_services.http.collector import Collector
 
 SERIES = {"time": [f"1 March 2024, {n}:00" for n in range(24)], "load_pu": [n / 10 for n in range(24)]}
 TEXTS = st.text('[]{},:"\\ aé', max_size=12)
@@ -104,3 +106,23 @@ def test_a_result_is_written_in_pieces_as_it_is_at_once():
     pieces = list(long_json.json_pieces(result))
     assert b"".join(pieces) == to_json(result)
     assert max(map(len, pieces)) < 500_000
+
+
+@pytest.mark.parametrize("count", [0, 1_200])
+def test_a_list_is_emptied_as_it_is_written(count):
+    items = [*range(count)]
+    assert orjson.loads(b"".join(long_json.json_pieces({"a": long_json.emptying(items)}))) == {
+        "a": [*range(count)]
+    }
+    assert items == []
+
+
+def test_full_collections_resume_once_the_last_large_request_has_ended(monkeypatch):
+    collector, thresholds = Collector(), [(700, 10, 10)]
+    monkeypatch.setattr(gc, "get_threshold", lambda: thresholds[-1])
+    monkeypatch.setattr(gc, "set_threshold", lambda *new: thresholds.append(new))
+    with collector.postponed():
+        with pytest.raises(ZeroDivisionError), collector.postponed():
+            _ = 1 / 0
+        assert thresholds[-1][2] > 10**9
+    assert thresholds[-1] == (700, 10, 10)

@@ -1,5 +1,7 @@
 """The `trafolens` command."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -24,10 +26,17 @@ for group in (dga, oil, oltc, inrush, thermal, electrical, fleet, models, keys):
     app.add_typer(group.app, name=group.__name__.rpartition(".")[2], no_args_is_help=True)
 
 
+def _leave_quickly() -> None:
+    """Spare the last garbage collection, a quarter of a command's time, unless it closes a database."""
+    if "sqlalchemy" not in sys.modules:
+        gc.freeze()
+
+
 def main() -> None:
     """Run a command, and turn an expected failure into one line and a status of 1."""
     # No matrix here is large enough to gain from BLAS's threads, and they spin between calls.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    atexit.register(_leave_quickly)
     # The default action would end the process without removing its temporary files, such as half a backup.
     for stop in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(stop) == signal.SIG_DFL:

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from fastapi import Body, Depends, Query, Response
 
+from trafolens.long_json import emptying
 from trafolens.oil.results import OilOptions, OilReport
 from trafolens.oil.standards import STANDARD_HELP, Standard
 from trafolens.oil.verdict import OilSample, OilVerdict, assess_sample
@@ -40,7 +41,7 @@ class _Call:
 
         judged = judge_table(self.upload.read(), self.options, as_history=as_history)
         if self.form == "json":
-            return json_response(judged.report())
+            return json_response(vars(judged.report()) | {"results": emptying(judged.results)})
         return naming_ignored(download(judged.frame(), self.form, "oil"), judged.account.ignored_columns)
 
 

@@ -15,6 +15,7 @@ from trafolens.dga.report.full import single_result
 from trafolens.dga.report.history_results import HistoryReport
 from trafolens.dga.report.plots import Diagram
 from trafolens.dga.report.results import BatchResults, Diagnosis, FullDiagnosis
+from trafolens.long_json import emptying
 from trafolens.readers.options import GasUnit, LabOptions
 from trafolens.records.gases import Batch, Sample, Samples
 from trafolens_services.dga import electrical, examples, oil
@@ -113,7 +114,8 @@ def assess_gas_history(lab: Lab, predictor: Predictor, form: FormatQuery = "json
     from trafolens.dga.report.tables import units_frame
 
     if form == "json":
-        return json_response(history_report(predictor, lab))
+        report = history_report(predictor, lab)
+        return json_response(vars(report) | {"units": emptying(report.units)})
     return naming_ignored(
         download(units_frame(predictor, lab), form, "dga-history"), lab.account.ignored_columns
     )

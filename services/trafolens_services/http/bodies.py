@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import AsyncGenerator, AsyncIterator, Mapping
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
+from contextlib import asynccontextmanager, nullcontext
 from dataclasses import dataclass
 from tempfile import SpooledTemporaryFile
 from typing import Annotated, Any, BinaryIO, cast
@@ -15,7 +15,9 @@ from starlette.formparsers import MultiPartException, MultiPartParser
 from trafolens import limits
 from trafolens.errors import InputError, LimitError
 from trafolens.schema import looks_like_json
+from trafolens_services.http.collector import COLLECTOR
 
+_MANY_OBJECTS_BYTES = 50_000
 _BINARY = {"type": "string", "format": "binary"}
 _NO_SEPARATOR = bytes(byte for byte in range(256) if byte not in b",;|\t\r\n")
 
@@ -101,9 +103,13 @@ class UploadedFile:
         return looks_like_json(start)
 
 
-def _turn_for(request: Request, size_bytes: int) -> AbstractAsyncContextManager[object]:
+@asynccontextmanager
+async def _turn_for(request: Request, size_bytes: int) -> AsyncIterator[None]:
     """Let large bodies take turns once they have arrived, which bounds memory and delays no small one."""
-    return request.app.state.context.large_bodies if size_bytes > limits.LARGE_BODY_BYTES else nullcontext()
+    is_large = size_bytes > limits.LARGE_BODY_BYTES
+    async with request.app.state.context.large_bodies if is_large else nullcontext():
+        with COLLECTOR.postponed() if size_bytes > _MANY_OBJECTS_BYTES else nullcontext():
+            yield
 
 
 @asynccontextmanager

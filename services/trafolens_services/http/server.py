@@ -44,6 +44,8 @@ def serve(names: Sequence[str], host: str, port: int, settings: Settings) -> Non
         raise InputError(
             f"Cannot listen on {host}:{port}: {error.strerror}. Choose another.", "port"
         ) from error
+    # What is imported lives for ever, so looking through it for garbage would only slow the start.
+    gc.disable()
     config = uvicorn.Config(
         create_app(load_services(names), settings, needs_keys),
         http=NoUpgradeProtocol,
@@ -59,6 +61,7 @@ def serve(names: Sequence[str], host: str, port: int, settings: Settings) -> Non
     # A thread that computes in Python hands the interpreter back to the event loop this often.
     sys.setswitchinterval(0.001)
     gc.freeze()
+    gc.enable()
     # uvicorn raises the signal again once it has stopped; the default action would skip the worker's stop.
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, lambda *_: sys.exit(0))

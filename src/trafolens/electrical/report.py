@@ -34,7 +34,8 @@ def electrical_report(tables: Sequence[ElectricalResults]) -> ElectricalReport:
     by_asset: dict[str | None, list[Result]] = {}
     for asset, row in zip(rows["asset"], rows.select(Result._fields).iter_rows(), strict=True):
         by_asset.setdefault(asset, []).append(Result._make(row))
-    verdicts = [verdict for asset, own in by_asset.items() if (verdict := judge_unit(own, asset))]
+    # Each unit's results are freed in turn, since freeing a million at once would hold up other requests.
+    verdicts = [verdict for asset in [*by_asset] if (verdict := judge_unit(by_asset.pop(asset), asset))]
     return ElectricalReport(
         units=sorted(verdicts, key=lambda one: (-RANK[one.severity], one.asset or "")),
         results=rows.height,

@@ -57,12 +57,13 @@ def graded(results: Mapping[str, Results], filling: Filling, own: Limits) -> lis
     ):
         filling = filling.model_copy(update={"inhibited": True})
     limits = limits_of(filling)
+    is_one_sample = len({one.at for one in results.values()}) == 1
     found = {
         test: _by_own_limit(test, results[test], own[test])
         if test in own
         else _by_standards(test, results[test], limits.get(test, ()), filling)
         for test in TESTS
-        if test in results and not _is_replaced(test, results)
+        if test in results and (is_one_sample or not _is_replaced(test, results))
     }
     for test, result in found.items():
         may_be_excused = result.grade == "poor" and result.danger <= 1 and test not in own

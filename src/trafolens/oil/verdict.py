@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -80,6 +81,7 @@ def judge(results: Mapping[str, Results], filling: Filling, own: Limits | None =
     )
 
 
+@lru_cache(4096)
 def in_words(test: str, value: float) -> str:
     """Word a result or a limit."""
     return TESTS[test].words.format(float(f"{value:.3g}") if value < 100 else round(value))

@@ -75,11 +75,11 @@ def _refuse_a_table(rows: list[list[str]]) -> None:
 
 
 def _cells(row: list[str]) -> list[str]:
-    return row[0].split() if len(row) == 1 else [cell.strip() for cell in row]
+    return row[0].split() if len(row) == 1 else [*map(str.strip, row)]
 
 
 def _count_numbers(row: list[str]) -> int:
-    return sum(_NUMBER.fullmatch(cell) is not None for cell in row)
+    return sum(map(bool, map(_NUMBER.fullmatch, row)))
 
 
 def _stated_unit(text: str) -> TemperatureUnit | None:
@@ -100,8 +100,12 @@ def _block(rows: list[list[str]], usual_mark: DecimalMark | None) -> Pixels:
     """Return the pixels of rows that begin with the matrix."""
     width = max(map(len, rows))
     check_size(width, len(rows))
-    text = pl.Series(
-        [cell or None for row in rows for cell in row + [""] * (width - len(row))], dtype=pl.String
+    # Row by row, since converting millions of cells at once would hold up other requests.
+    parts = [pl.Series(row + [""] * (width - len(row)), dtype=pl.String) for row in rows]
+    text = (
+        pl.concat(parts, rechunk=True)
+        .to_frame("cell")
+        .select(pl.when(pl.col("cell") != "").then("cell"))["cell"]
     )
     # No pixel is in the thousands, so 21,345 has a decimal comma.
     mark = find_decimal_mark([text], None) or ("," if text.str.contains(",").any() else usual_mark or ".")
