@@ -4,6 +4,7 @@ The changes are simulated; the histories are real. Each goes into the latest rea
 real too, and into a simulated retest a year later. `--develop` uses the other units and seed.
 """
 
+import hashlib
 import math
 import os
 import sys
@@ -252,14 +253,18 @@ def planted_table(histories, seed, plants):
     ]
 
 
-def histories_of(tables):
+def is_held_out(asset):
+    return hashlib.sha256(asset.encode()).digest()[0] % 2 == 1
+
+
+def histories_of(tables, held_out):
     histories = defaultdict(list)
     for table in tables:
         for asset, row in zip(
             table.rows["asset"], table.rows.select(Result._fields).iter_rows(), strict=True
         ):
             histories[asset].append(Result._make(row))
-    return [histories[asset] for asset in sorted(histories)]
+    return [histories[asset] for asset in sorted(histories) if is_held_out(asset) == held_out]
 
 
 def main():
@@ -269,7 +274,7 @@ def main():
     counts = Counter(unit.severity for unit in report.units)
     print_table(["Verdict", "Units"], counts.items(), "The real histories, as they are")
     print(f"{report.results:,} results in {cpu_seconds(lambda: electrical_report(tables), 3):.2f} CPU s.")
-    histories, seed = histories_of(tables)[0 if is_development else 1 :: 2], 1 if is_development else 3
+    histories, seed = histories_of(tables, not is_development), 1 if is_development else 3
     headers = ["Planted", "Alert: latest real test", "Alert: simulated retest", "Alert or check"]
     print_table(headers, planted_table(histories, seed, FAULTS), f"Faults, in {len(histories)} units")
     print_table(headers, planted_table(histories, seed, HARMLESS), "Harmless changes")
