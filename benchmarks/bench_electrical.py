@@ -1,7 +1,8 @@
 """Faults and harmless changes, planted in a utility's real electrical tests.
 
 The changes are simulated; the histories are real. Each goes into the latest real test, whose past is then
-real too, and into a simulated retest a year later. `--develop` uses the other units and seed.
+real too, and into a simulated retest a year later. A hash of its name puts each unit in one half. Adjust the
+rules with `--develop`, which uses the other half and another seed.
 """
 
 import hashlib
@@ -216,10 +217,11 @@ def trials(rng, history, plant, tests, is_retest):
     last = {test: max(one.date for one in own if one.test == test) for test in {one.test for one in own}}
     latest = [one for one in own if one.date == last[one.test]]
     past = own if is_retest else [one for one in own if one.date < last[one.test]]
-    before = judge_unit(own)
+    rest = [one for one in history if one.test not in tests]
+    before = judge_unit(history)
     known = alerts(before)
     # A fault cannot be planted where the unit has one already.
-    for _ in range(TRIALS if own and not (known and plant in FAULTS) else 0):
+    for _ in range(TRIALS if own and not (plant in FAULTS and alerts(judge_unit(own))) else 0):
         rows = latest
         if is_retest:
             rows = [one._replace(date=max(last.values()) + timedelta(365)) for one in latest]
@@ -227,7 +229,7 @@ def trials(rng, history, plant, tests, is_retest):
         if planted := plant(rng, rows, past):
             on = min(one.date for one in planted)
             work = [Renewal("bushing_replaced", on, "H1")] * (plant is one_bushing_replaced_and_logged)
-            verdict = judge_unit([*past, *planted], work=work)
+            verdict = judge_unit([*rest, *past, *planted], work=work)
             checks = {one.message for one in verdict.findings} - {one.message for one in before.findings}
             yield bool(alerts(verdict).keys() - known.keys()), bool(checks), verdict
 

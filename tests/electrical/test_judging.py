@@ -85,6 +85,12 @@ HARMLESS = {
         [times(1.1, C1, "H1"), times(0.6, C1_PF, "H1")],
         ["replaced_bushing"],
     ),
+    "nanofarads": ([times(1e-3, C1), times(1e-3, C)], ["unit_of_measure"] * 2),
+    "a decimal point on a cool day": ([times(8.5, PF, "CL")], ["slip"]),
+    "another bushing with twice the loss": (
+        [times(0.8, C1, "H1"), times(0.7, C1_PF), times(2.2, C1_PF, "H1")],
+        ["bushing_losses", "replaced_bushing"],
+    ),
     "damp porcelain": ([times(5, COLLAR)], ["bushing_surface"]),
 }
 
@@ -110,6 +116,72 @@ def test_a_single_phase_unit_is_judged_by_its_past_under_any_phase():
     assert found(first, day(SECOND, shorted, phases="C", taps=[3])) == ["warning shorted_turns: turns"]
     both = day(SECOND, shorted, times(3, CURRENT), phases="C", taps=[3])
     assert found(first, both) == ["critical shorted_turns: turns"]
+
+
+def test_a_single_phase_is_not_blamed_for_other_windings_that_fell():
+    bad_leads = day(FIRST, times(1.15, R, "X"), times(1.4, R, "Y"), phases="A")
+    assert found(bad_leads, day(SECOND, phases="A")) == []
+
+
+def test_a_single_phase_has_a_thermometer_beside_a_winding_with_other_leads():
+    first, other_leads = day(FIRST, phases="A"), times(2.3, R, "X")
+    joint = times(1.08, R, "H")
+    assert "warning bad_joint: winding H" in found(first, day(SECOND, other_leads, joint, phases="A"))
+    again = day(SECOND, other_leads, phases="A"), day(THIRD, other_leads, times(1.1, R, "X"), phases="A")
+    assert found(first, *again) == ["warning bad_joint: winding X"]
+
+
+def test_one_ratio_far_off_alarms_only_with_its_exciting_current():
+    def severities(*changes):
+        later = day(SECOND, times(1.07, RATIO), *changes, phases="A", taps=[3])
+        return [line.split()[0] for line in found(day(FIRST, phases="A"), later)]
+
+    assert (severities(), severities(times(4, CURRENT))) == (["check"], ["warning"])
+    assert severities(only(RATIO)) == ["warning"]
+
+
+def test_a_fault_shows_in_a_sheet_whose_phases_all_scatter():
+    def scattered(one):
+        is_tapped = (one.test, one.part) == (R, "H")
+        tilt = ("ABC".index(one.phase) - 1) * 0.006 * (int(one.tap) - 9) if is_tapped else 0
+        return one._replace(value=one.value * (1 + tilt))
+
+    assert found(day(FIRST, scattered)) == ["check unsteady: winding H"]
+    worn = times(1.09, R, "H", "B", (5, 13))
+    assert found(day(FIRST, scattered, worn))[0] == "warning selector_contact: winding H phase B"
+    assert found(day(FIRST, scattered), day(SECOND, scattered, JOINT))[0].startswith("warning bad_joint")
+
+
+def test_a_fault_is_found_in_another_unit_and_after_another_transformers_sheet():
+    layers = "warning shorted_layers: bushing H2"
+    assert found(day(FIRST), day(SECOND, LAYER, times(1e-3, C1)))[0] == layers
+    misfiled = day(SECOND, times(1.38, C1))
+    assert found(day(FIRST), misfiled, day(THIRD, times(1.2, C1, "H2"))) == [
+        layers.replace("warning", "critical")
+    ]
+
+
+def test_losses_that_rise_slowly_or_in_all_bushings_are_found():
+    days = [day(FIRST + timedelta(400 * at), times(1.3**at, C1_PF, "H1")) for at in range(5)]
+    assert found(*days) == ["warning bushing_losses: bushing H1"]
+    assert [line.partition(":")[0] for line in found(day(FIRST), day(SECOND, times(3, C1_PF)))] == [
+        "warning bushing_losses"
+    ] * 3
+
+
+def test_a_power_factor_that_no_insulation_survives_is_believed_only_from_a_prompt_retest():
+    slip = times(100, C1_PF, "H1")
+    past = day(FIRST), day(SECOND, slip)
+    assert found(*past, day(THIRD, slip)) == ["check slip: bushing H1"]
+    assert found(*past, day(SECOND + timedelta(7), slip)) == ["critical bushing_losses: bushing H1"]
+
+
+def test_a_power_factor_that_its_sum_contradicts_stays_a_slip():
+    def with_sum(on, total):
+        return [*day(on, times(10, PF, "CHL")), Result(on, PF, "CH+CHL", "", "", total)]
+
+    assert found(day(FIRST), with_sum(SECOND, 0.28), with_sum(THIRD, 0.28)) == ["check slip: insulation"]
+    assert found(day(FIRST), with_sum(SECOND, 2.04), with_sum(THIRD, 2.04))[0].startswith("warning winding_l")
 
 
 def test_a_first_test_says_what_it_could_not_compare():

@@ -122,6 +122,7 @@ def test_a_bad_cell_is_named_and_the_rest_of_its_row_is_kept():
         ("id,date,h2,ch4\nT,2024-03-31,5,3", "No column is known to hold an electrical test"),
         ("id,C1 H1 %,C1 H2 %\nT,0.3,0.3", "Add the column date"),
         ("id,date,C1 H1 %,H1 tan delta\nT,2024-03-31,0.3,0.4", "both mean"),
+        ("id,date,C1 H1 P.F.,C1 H1 PF\nT,2024-03-31,0.3,340", "picofarads.*bushing_capacitance_pf H1"),
         ("Urządzenie,date,C1 H1 %\nT1,2024-03-31,0.3\nT2,2024-03-31,0.4", "name the unit"),
         (LONG + "T,01/02/2024,turns_ratio,,A,1,3", "date_order"),
         (LONG, "no rows"),

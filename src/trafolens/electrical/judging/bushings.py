@@ -1,17 +1,13 @@
-"""Bushings: capacitance and power factor of C1, and the hot collar. C2 reproduces too poorly to judge."""
+"""Bushings: the capacitance of C1, and the hot collar. C2 reproduces too poorly to judge."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from datetime import date
-from statistics import median
 
-from trafolens.electrical.judging.comparing import Baseline, decimal_shift
+from trafolens.electrical.judging.baselines import Baseline, in_earlier_unit, levels_of
+from trafolens.electrical.judging.comparing import decimal_shift
 from trafolens.electrical.judging.losses import (
-    LossHistory,
-    by_weather,
-    doubt_about,
     is_plausible,
-    move_of_others,
 )
 from trafolens.electrical.judging.sheets import Sheet
 from trafolens.electrical.judging.signs import IEEE, Sign, Standing, above_or_below, percent, sign
@@ -21,37 +17,39 @@ _RISE, _RISE_BESIDE_SISTERS, _CRITICAL_RISE = 0.05, 0.03, 0.10
 # Two layers of ten. No bushing is likely to have survived more, and replacements often differ by more.
 _MOST_RISE = 0.30
 _ALIKE = 0.025
+# Shorted layers never lower the losses. A fall to this share is more than two tests scatter.
 _NEWER_LOSSES = 0.7
-_TIMES, _CRITICAL_TIMES, _LEAST_STEP_PERCENT = 1.75, 3.0, 0.1
-_TIMES_LIMIT = "1.5 to 2 times the nameplate or first test, and 3 times to remove (IEEE C57.19.100-2012)"
-_NEW_OIP_PERCENT, _NEW_PERCENT, _SERVICE_PERCENT = 0.5, 0.7, 1.0
 _COLLAR_MW, _COLLAR_SPAN_MW = 100.0, (0.5, 10_000.0)
 
 
-def capacitance_signs(sheets: Sequence[Sheet], losses: Sequence[Sheet]) -> Standing:
+# Which bushing stood in a place on a day, by the date on which its capacitance was first seen.
+Identities = dict[tuple[date, str], str]
+
+
+def capacitance_signs(sheets: Sequence[Sheet], losses: Sequence[Sheet]) -> tuple[Standing, Identities]:
     """Shorted layers raise one bushing's capacitance. A fall, a leap, or a move of all is something else."""
     standing, baselines, renewed = Standing(), defaultdict[str, Baseline](Baseline), _fallen_losses(losses)
-    for sheet in sheets:
-        values, found = sheet.single(), []
-        levels = {
-            name: level
-            for name, value in values.items()
-            if (level := (rated, "its nameplate") if (rated := sheet.rated(name)) else None)
-            or (level := baselines[name].nearest(value, _RISE_BESIDE_SISTERS, _MOST_RISE))
-        }
-        then = {name: level[0] for name, level in levels.items()}
-        for name, value in values.items():
-            one = None
-            if name in levels:
-                is_new = (sheet.on, name) in renewed and not standing.is_faulty(name)
-                one = _capacitance_sign(sheet, name, then, levels[name][1], is_new, standing)
-                found += [one] if one else []
-            if name not in levels or (one and one.severity == "check"):
+    identities, others = Identities(), set[tuple[str, str]]()
+    for given in sheets:
+        levels = levels_of(given, baselines, _RISE_BESIDE_SISTERS, _MOST_RISE)
+        sheet, found = in_earlier_unit(given, levels)
+        levels = levels_of(sheet, baselines, _RISE_BESIDE_SISTERS, _MOST_RISE)
+        then = {name: level.value for name, level in levels.items()}
+        for name, value in sheet.single().items():
+            if name not in levels:
                 baselines[name].start(value, f"{sheet.on}")
-            elif not one:
+                continue
+            is_new, origin = (sheet.on, name) in renewed and not standing.is_faulty(name), levels[name].origin
+            if not (one := _capacitance_sign(sheet, name, then, origin, is_new, standing)):
                 baselines[name].confirm(levels[name])
+            elif one.severity == "check":
+                baselines[name].start(value, f"{sheet.on}")
+            if one and one.cause == "replaced_bushing":
+                others.add((name, origin := f"{sheet.on}"))
+            identities[sheet.on, name] = origin if (name, origin) in others else ""
+            found += [one] if one else []
         standing.update(sheet, found, levels)
-    return standing
+    return standing, identities
 
 
 def _fallen_losses(sheets: Sequence[Sheet]) -> set[tuple[date, str]]:
@@ -106,75 +104,9 @@ def _capacitance_sign(
     )
 
 
-def power_factor_signs(sheets: Sequence[Sheet]) -> Standing:
-    """Warmth and damp raise all sisters' losses alike, so a bushing is judged by how it moves beside them."""
-    standing, history = Standing(), LossHistory()
-    for sheet in sheets:
-        values, found = sheet.single(), []
-        usual = {name: level for name in values if (level := sheet.rated(name) or history.usual(name))}
-        last = {name: level for name in values if (level := history.last(name))}
-        for name, value in values.items():
-            sisters = [other for one, other in values.items() if one != name and is_plausible(other)]
-            alike = median(sisters) if sisters else None
-            expected = usual[name] * move_of_others(values, usual, name) if name in usual else alike
-            lately = last[name] * move_of_others(values, last, name) if name in last else None
-            one = doubt_about(sheet, name, value, [last.get(name), lately, expected], standing)
-            warmth = by_weather(*(move_of_others(values, then, name) for then in (usual, last)))
-            one = one or _power_factor_sign(
-                sheet, name, usual.get(name), expected, history.least(name), warmth
-            )
-            one = one or _step(sheet, name, lately)
-            found += [one] if one else []
-        standing.update(sheet, found, values)
-        history.add(values, found)
-    return standing
-
-
-def _step(sheet: Sheet, name: str, lately: float | None) -> Sign | None:
-    """Find a rise since the last test, which high first tests would hide."""
-    value = sheet.single()[name]
-    if not lately or value < max(_TIMES * lately, _NEW_OIP_PERCENT) or len(sheet.values) == 1:
-        return None
-    words = (
-        f"{value:.2f} % is {value / lately:.1f} times what its last test and its sisters lead one to expect"
-    )
-    return sign(sheet, name, "warning", "bushing_losses", words, _TIMES_LIMIT, value / lately / _TIMES)
-
-
-def _power_factor_sign(
-    sheet: Sheet, name: str, usual: float | None, expected: float | None, least: float | None, warmth: float
-) -> Sign | None:
-    value, rated = sheet.single()[name], sheet.rated(name)
-    words = f"{value:.2f} %"
-    stands_out = expected is not None and value >= max(_TIMES * expected, expected + _LEAST_STEP_PERCENT)
-    if usual and expected:
-        words += f" is {value / usual:.1f} times {'its nameplate' if rated else 'its first tests'}"
-        moved = expected / usual
-        words += f", and its sisters' {moved:.1f} times theirs" * (len(sheet.values) > 1 and moved != 1)
-        if stands_out and value >= 1.5 * (rated or least or usual):
-            is_grave = value >= max(_CRITICAL_TIMES * usual, _NEW_PERCENT)
-            severity: Level = "critical" if is_grave else "warning"
-            return sign(
-                sheet, name, severity, "bushing_losses", words, _TIMES_LIMIT, value / expected / _TIMES
-            )
-    elif stands_out and expected:
-        words += f" is {value / expected:.1f} times its sisters'"
-    # Resin-bonded paper may have up to 2 % when new.
-    if value / warmth > max(_SERVICE_PERCENT, 1.5 * (rated or 0)):
-        limit = "1 % in service (IEEE 62-1995; one source)"
-        return sign(sheet, name, "warning", "bushing_losses", words, limit, value / _SERVICE_PERCENT)
-    has_risen = usual and value >= max(
-        min(_TIMES * usual, _SERVICE_PERCENT), _NEW_PERCENT, 1.5 * (rated or 0)
-    )
-    if has_risen or (stands_out and not usual):
-        hint = "a warm or damp day raises all alike" if usual else "it has no past to compare with"
-        return sign(sheet, name, "check", "bushing_losses", f"{words}; {hint}")
-    return None
-
-
 def hot_collar_signs(sheets: Sequence[Sheet]) -> Standing:
     """Dirt and damp on the porcelain raise the loss too, so one reading alarms only if it stands alone."""
-    standing = Standing()
+    standing, last = Standing(), dict[str, float]()
     for sheet in sheets:
         values, found = sheet.single(), []
         for name, value in values.items():
@@ -182,22 +114,23 @@ def hot_collar_signs(sheets: Sequence[Sheet]) -> Standing:
             words = f"{value:,.4g} mW" if value < 1e4 else f"{value:,.0f} mW"
             if not _COLLAR_SPAN_MW[0] <= value <= _COLLAR_SPAN_MW[1]:
                 found.append(sign(sheet, name, "check", "unit_of_measure", f"{words} is not a likely loss"))
-            elif value <= _COLLAR_MW:
-                continue
-            elif _is_shifted(value, others) and not standing.had(name, "slip"):
-                words += " is like its sisters' with a misplaced decimal point"
-                found.append(sign(sheet, name, "check", "slip", words))
-            else:
+            elif value > _COLLAR_MW:
                 is_alone = bool(others) and value > (2 if len(others) > 1 else 3) * max(others)
-                severity: Level = "warning" if is_alone or standing.is_faulty(name) else "check"
-                words += (
-                    ", far over its sisters'" if is_alone else ", which a dirty or damp surface can cause"
-                )
-                limit = f"100 mW ({IEEE})"
-                found.append(sign(sheet, name, severity, "bushing_surface", words, limit, value / _COLLAR_MW))
+                found.append(_collar_sign(sheet, name, is_alone, [*others, last.get(name, value)], standing))
         standing.update(sheet, found, values)
+        last |= values
     return standing
 
 
-def _is_shifted(value: float, others: Sequence[float]) -> bool:
-    return any(decimal_shift(value / other, 0.5) > 0 for other in others)
+def _collar_sign(
+    sheet: Sheet, name: str, is_alone: bool, likely: Sequence[float], standing: Standing
+) -> Sign:
+    value = sheet.single()[name]
+    words = f"{value:,.4g} mW"
+    is_shifted = any(decimal_shift(value / one, 0.5) > 0 for one in likely)
+    if is_alone and is_shifted and not standing.had(name, "slip") and not standing.is_faulty(name):
+        words += " is like its sisters' or its last with a misplaced decimal point"
+        return sign(sheet, name, "check", "slip", words)
+    words += ", far over its sisters'" if is_alone else ", which a dirty or damp surface can cause"
+    severity: Level = "warning" if is_alone or standing.is_faulty(name) else "check"
+    return sign(sheet, name, severity, "bushing_surface", words, f"100 mW ({IEEE})", value / _COLLAR_MW)

@@ -24,6 +24,12 @@ def lower_quartile(values: Collection[float]) -> float:
     return sorted(values)[(len(values) - 1) // 4]
 
 
+def scatter_of(ratios: Collection[float]) -> float:
+    """Return the share of their median that three quarters of some ratios lie within."""
+    level = median(ratios)
+    return -lower_quartile([-abs(ratio / level - 1) for ratio in ratios])
+
+
 def decimal_shift(ratio: float, tolerance: float) -> int:
     """Return the power of ten that a ratio is, to within a share of it; 0 if it is none.
 
@@ -54,29 +60,3 @@ def over_sisters(values: Values, name: str, earlier: Values | None = None) -> di
             for tap, ratio in ratios(values[name], taps).items():
                 found[tap] = min(found.get(tap, math.inf), ratio / level - 1)
     return found
-
-
-class Baseline:
-    """The first value of something that should never change, such as a capacitance.
-
-    A jump may be a slip, or a new part. Both levels are kept until the next value matches one of them.
-    """
-
-    def __init__(self) -> None:
-        self._levels: list[tuple[float, str]] = []
-
-    def nearest(self, value: float, same: float, most: float) -> tuple[float, str] | None:
-        """Return the level to compare with, and its date: one that matches, or the latest within reach."""
-        for reach in (same, most):
-            for level in reversed(self._levels):
-                if abs(value / level[0] - 1) <= reach:
-                    return level
-        return self._levels[-1] if self._levels else None
-
-    def start(self, value: float, origin: str) -> None:
-        """Take a value as a new level."""
-        self._levels = [*self._levels[-2:], (value, origin)]
-
-    def confirm(self, level: tuple[float, str]) -> None:
-        """Keep only the level that a value has matched."""
-        self._levels = [level]

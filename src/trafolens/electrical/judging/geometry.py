@@ -1,18 +1,21 @@
 """Whether the windings have moved: their capacitances and impedances depend on their shape alone."""
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from statistics import fmean
 
-from trafolens.electrical.judging.comparing import Baseline, decimal_shift, typical
+from trafolens.electrical.judging.baselines import NAMEPLATE, Baseline, Reference, in_earlier_unit, levels_of
+from trafolens.electrical.judging.comparing import decimal_shift, typical
 from trafolens.electrical.judging.insulation import without_sums
 from trafolens.electrical.judging.sheets import Sheet
 from trafolens.electrical.judging.signs import IEEE, Sign, Standing, above_or_below, at_taps, sign
 from trafolens.electrical.results import Level
 
 _CAPACITANCE, _CRITICAL_CAPACITANCE, _MOST_CAPACITANCE = 0.05, 0.10, 0.30
-# Leads and nearby steel add this much from one test to the next.
-_STRAY_PF = 100
+# Leads and nearby steel add this much to ground from one test to the next. Between windings the guard takes
+# most of it away.
+_STRAY_PF, _GUARDED_STRAY_PF = 100, 30
 _ALIKE = 0.02
 _IMPEDANCE, _CRITICAL_IMPEDANCE, _MOST_IMPEDANCE = 0.03, 0.05, 0.20
 
@@ -20,51 +23,57 @@ _IMPEDANCE, _CRITICAL_IMPEDANCE, _MOST_IMPEDANCE = 0.03, 0.05, 0.20
 def capacitance_signs(sheets: Sequence[Sheet]) -> Standing:
     """Compare each insulation with its first test. No movement changes all alike, or one by a third."""
     standing, baselines = Standing(), defaultdict[str, Baseline](Baseline)
-    for whole, sheet in zip(sheets, without_sums(sheets), strict=True):
-        values, found = sheet.single(), []
-        levels = {
-            name: level
-            for name, value in values.items()
-            if (level := (rated, "its nameplate") if (rated := sheet.rated(name)) else None)
-            or (level := baselines[name].nearest(value, _CAPACITANCE, _MOST_CAPACITANCE))
-        }
-        changes = {name: values[name] / level[0] - 1 for name, level in levels.items()}
-        are_alike = len(changes) > 2 and max(changes.values()) - min(changes.values()) < _ALIKE
-        for name, value in values.items():
-            if name not in levels:
+    for given in sheets:
+        whole, found = in_earlier_unit(given, levels_of(given, baselines, _CAPACITANCE, _MOST_CAPACITANCE))
+        [sheet] = without_sums([whole])
+        levels = levels_of(sheet, baselines, _CAPACITANCE, _MOST_CAPACITANCE)
+        for name, value in sheet.single().items():
+            one = _capacitance_sign(whole, name, levels, standing) if name in levels else None
+            found += [one] if one else []
+            if name not in levels or (one and one.severity == "check"):
                 baselines[name].start(value, f"{sheet.on}")
-                continue
-            change, (then, origin) = changes[name], levels[name]
-            words = f"{value:,.0f} pF is {above_or_below(change)} {then:,.0f} pF ({origin})"
-            if abs(change) < _CAPACITANCE or abs(value - then) < _STRAY_PF:
+            elif not one:
                 baselines[name].confirm(levels[name])
-            elif are_alike or (abs(change) > _MOST_CAPACITANCE and not standing.is_faulty(name)):
-                hint = (
-                    "all moved alike" if are_alike else "that is more like another circuit than like movement"
-                )
-                found.append(sign(sheet, name, "check", "other_set_up", f"{words}; {hint}"))
-                baselines[name].start(value, f"{sheet.on}")
-            else:
-                if total := _contradicting_sum(whole.single(), name, abs(value - then) / 2):
-                    words += f"; {total} does not add up with it, so check the test report first"
-                is_large = not total and _CRITICAL_CAPACITANCE <= abs(change) <= _MOST_CAPACITANCE
-                is_sure = is_large and standing.shows_again(name, "moved_winding", change)
-                severity: Level = "critical" if is_sure else "warning"
-                limit = f"5 % to investigate, and 10 % to keep out of service ({IEEE})"
-                found.append(
-                    sign(sheet, name, severity, "moved_winding", words, limit, change / _CAPACITANCE)
-                )
         standing.update(sheet, found, levels)
     return standing
 
 
-def _contradicting_sum(values: Mapping[str, float], name: str, least_pf: float) -> str | None:
-    for total, value in values.items():
-        terms = total.split("+")
-        is_complete = name in terms and values.keys() >= set(terms)
-        if is_complete and abs(value - sum(values[term] for term in terms)) > least_pf:
-            return total
-    return None
+def _capacitance_sign(
+    sheet: Sheet, name: str, levels: Mapping[str, Reference], standing: Standing
+) -> Sign | None:
+    values = sheet.single()
+    changes = {one: values[one] / level.value - 1 for one, level in levels.items()}
+    value, change, (then, origin) = values[name], changes[name], levels[name]
+    stray_pf = _GUARDED_STRAY_PF if re.fullmatch("C[HLT]{2}", name) else _STRAY_PF
+    if abs(change) < _CAPACITANCE or abs(value - then) < stray_pf:
+        return None
+    words = f"{value:,.0f} pF is {above_or_below(change)} {then:,.0f} pF ({origin})"
+    if len(changes) > 2 and max(changes.values()) - min(changes.values()) < _ALIKE:
+        return sign(sheet, name, "check", "other_set_up", f"{words}; all moved alike")
+    if abs(change) > _MOST_CAPACITANCE and not standing.is_faulty(name):
+        words += "; that is more like another circuit than like movement"
+        return sign(sheet, name, "check", "other_set_up", words)
+    seconds = _second_readings(values, name).items()
+    if against := [other for other, second in seconds if abs(second / then - 1) < _CAPACITANCE]:
+        words += f"; {against[0]} does not add up with it, so check the test report first"
+    is_large = not against and _CRITICAL_CAPACITANCE <= abs(change) <= _MOST_CAPACITANCE
+    severity: Level = (
+        "critical" if is_large and standing.shows_again(name, "moved_winding", change) else "warning"
+    )
+    limit = f"5 % to investigate, and 10 % to keep out of service ({IEEE})"
+    return sign(sheet, name, severity, "moved_winding", words, limit, change / _CAPACITANCE)
+
+
+def _second_readings(values: Mapping[str, float], name: str) -> dict[str, float]:
+    """Return what other readings make a capacitance: a sum less its other terms, or CLH for CHL."""
+    found = {}
+    for other, value in values.items():
+        terms = other.split("+")
+        if len(terms) > 1 and name in terms and values.keys() >= set(terms):
+            found[other] = value - sum(values[term] for term in terms if term != name)
+        elif other != name and other == name[:1] + name[:0:-1]:
+            found[other] = value
+    return found
 
 
 def impedance_signs(sheets: Sequence[Sheet]) -> Standing:
@@ -77,7 +86,7 @@ def impedance_signs(sheets: Sequence[Sheet]) -> Standing:
             for tap, value in taps.items():
                 rated = sheet.nameplate.get(name, {}).get(tap)
                 own = baselines[name, tap].nearest(value, _IMPEDANCE, _MOST_IMPEDANCE)
-                if level := (rated, "its nameplate") if rated else own or _mean_of_phases(sheet, tap):
+                if level := Reference(rated, NAMEPLATE) if rated else own or _mean_of_phases(sheet, tap):
                     levels[tap] = level
             one = _impedance_sign(sheet, name, levels, standing) if levels else None
             found += [one] if one else []
@@ -91,14 +100,14 @@ def impedance_signs(sheets: Sequence[Sheet]) -> Standing:
     return standing
 
 
-def _mean_of_phases(sheet: Sheet, tap: str) -> tuple[float, str] | None:
+def _mean_of_phases(sheet: Sheet, tap: str) -> Reference | None:
     values = [taps[tap] for taps in sheet.values.values() if tap in taps]
     is_comparable = len(values) == 3 and max(values) < 2 * min(values)
-    return (fmean(values), "the mean of the phases") if is_comparable else None
+    return Reference(fmean(values), "the mean of the phases") if is_comparable else None
 
 
 def _impedance_sign(
-    sheet: Sheet, name: str, levels: dict[str, tuple[float, str]], standing: Standing
+    sheet: Sheet, name: str, levels: Mapping[str, Reference], standing: Standing
 ) -> Sign | None:
     changes = {tap: sheet.values[name][tap] / level[0] - 1 for tap, level in levels.items()}
     change = typical(changes.values())

@@ -7,7 +7,13 @@ from dataclasses import replace
 from statistics import median
 
 from trafolens.electrical.judging.comparing import decimal_shift
-from trafolens.electrical.judging.losses import LossHistory, by_weather, doubt_about, move_of_others
+from trafolens.electrical.judging.losses import (
+    LossHistory,
+    by_weather,
+    doubt_about,
+    is_plausible,
+    move_of_others,
+)
 from trafolens.electrical.judging.sheets import Sheet
 from trafolens.electrical.judging.signs import IEEE, Sign, Standing, sign
 from trafolens.electrical.results import Level
@@ -17,6 +23,8 @@ _LEAST_CAPACITANCE_PF = 200
 _NEW_PERCENT, _SERVICE_PERCENT, _CRITICAL_PERCENT, _TIMES = 0.5, 1.0, 2.0, 2.0
 _CORE_MEGOHM, _AGED_CORE_MEGOHM = 10.0, 100.0
 _FALL = 0.25
+# A term that is found as a difference is less exact than a reading.
+_SUM_TOLERANCE = 0.5
 
 
 def without_sums(sheets: Sequence[Sheet]) -> list[Sheet]:
@@ -43,19 +51,42 @@ def power_factor_signs(sheets: Sequence[Sheet], capacitances: Sequence[Sheet], i
     small = {name for name, sizes in sizes_pf.items() if median(sizes) < _LEAST_CAPACITANCE_PF}
     standing, history = Standing(), LossHistory()
     new_percent = _SERVICE_PERCENT if is_ester else _NEW_PERCENT
-    for sheet in without_sums(sheets):
+    sizes_on = {sheet.on: sheet.single() for sheet in capacitances}
+    for whole, sheet in zip(sheets, without_sums(sheets), strict=True):
         values = {name: value for name, value in sheet.single().items() if name not in small}
         usual = {name: level for name in values if (level := sheet.rated(name) or history.usual(name))}
         last, found = {name: level for name in values if (level := history.last(name))}, []
-        for name, value in values.items():
-            likely = [last.get(name), usual[name]] if name in usual else [*values.values()]
+        for name in values:
+            others = [other for one, other in values.items() if one != name and is_plausible(other)]
+            likely: list[float | None] = [*sorted(others)]
+            if name in usual:
+                likely = [usual[name], last.get(name), usual[name] * move_of_others(values, usual, name)]
             warmth = by_weather(*(move_of_others(values, then, name) for then in (usual, last)))
-            one = doubt_about(sheet, name, value, likely, standing)
+            one = _contradicted(whole, name, sizes_on.get(sheet.on, {}))
+            one = one or doubt_about(sheet, name, likely, standing)
             one = one or _power_factor_sign(sheet, name, usual.get(name), warmth, new_percent, standing)
             found += [one] if one else []
         standing.update(sheet, found, values)
         history.add(values, found)
     return standing
+
+
+def _contradicted(sheet: Sheet, name: str, sizes_pf: Mapping[str, float]) -> Sign | None:
+    """Find a misplaced decimal point by a sum such as CH+CHL, whose losses are its terms' together."""
+    values = sheet.single()
+    for total, own in values.items():
+        terms = total.split("+")
+        if len(terms) > 1 and name in terms and set(terms) <= values.keys() & sizes_pf.keys():
+            losses = own * sum(sizes_pf[term] for term in terms)
+            rest = sum(values[term] * sizes_pf[term] for term in terms if term != name)
+            implied = (losses - rest) / sizes_pf[name]
+            is_high = values[name] > _NEW_PERCENT and is_plausible(own) and is_plausible(implied)
+            if is_high and decimal_shift(values[name] / implied, _SUM_TOLERANCE) > 0:
+                words = (
+                    f"{values[name]:.3g} % has a misplaced decimal point, if {total} at {own:.2f} % is right"
+                )
+                return sign(sheet, name, "check", "slip", words, times_limit=values[name])
+    return None
 
 
 def _power_factor_sign(

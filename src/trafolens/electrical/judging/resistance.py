@@ -1,33 +1,42 @@
 """Winding resistance. Temperature moves every reading alike, so only differences between them can alarm."""
 
-import math
 from collections import defaultdict, deque
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 from itertools import combinations
 from statistics import median, median_low
+from typing import NamedTuple
 
-from trafolens.electrical.judging.comparing import decimal_shift, lower_quartile, over_sisters, ratios
+from trafolens.electrical.judging.comparing import (
+    decimal_shift,
+    lower_quartile,
+    over_sisters,
+    ratios,
+    scatter_of,
+)
+from trafolens.electrical.judging.resistance_level import Day, baseline_of, level_signs, other_unit, shift_of
 from trafolens.electrical.judging.sheets import Sheet, Values
-from trafolens.electrical.judging.signs import IEEE, Sign, Standing, above_or_below, at_taps, percent, sign
-from trafolens.electrical.judging.tap_patterns import contact_of
+from trafolens.electrical.judging.signs import IEEE, Sign, Standing, at_taps, percent, sign
+from trafolens.electrical.judging.tap_patterns import contact_of, peaks_of
 from trafolens.electrical.results import Fault, Level
 
 TAP_FAULTS: tuple[Fault, ...] = ("selector_contact", "diverter_contact", "reversing_switch", "tap_contacts")
 
-_APART, _TOLERATED_AT_MANY_TAPS, _TOLERATED, _GRAVE = 0.02, 0.03, 0.05, 0.10
+_APART, _TOLERATED_IF_PRECISE, _TOLERATED, _GRAVE = 0.02, 0.03, 0.05, 0.10
 # A single reading has no neighbours to average its error with.
 _APART_ALONE = 0.03
 _LIMIT = f"2 % between phases, and 5 % at most ({IEEE})"
-_SCATTER, _TIMES_SCATTER = 0.01, 5
-# From 20 °C to 75 °C, copper gains 22 %.
-_BY_TEMPERATURE = 0.30
-# A bank's low-voltage winding reads half as much again if it is measured across the delta.
-_MOST_JOINT = 0.35
+_SCATTER, _TIMES_SCATTER = 0.017, 3
+_LEAST_TAPS = 5
 _REMEMBERED = 8
 
-Day = dict[str, Sheet]
+
+class _Earlier(NamedTuple):
+    """A day's windings, and those of them that can be a baseline."""
+
+    sheets: Day
+    sound: Collection[str]
 
 
 def resistance_signs(
@@ -39,23 +48,54 @@ def resistance_signs(
         for sheet in sheets:
             days[sheet.on][winding] = sheet
     standings = {winding: Standing() for winding in windings}
-    past = deque[Day](maxlen=_REMEMBERED)
+    past = deque[_Earlier](maxlen=_REMEMBERED)
     for on, day in sorted(days.items()):
         tidied = {winding: _tidied(sheet, standings[winding]) for winding, sheet in day.items()}
-        today, sound = {winding: sheet for winding, (sheet, _) in tidied.items()}, Day()
+        today, sound = {winding: sheet for winding, (sheet, _) in tidied.items()}, []
         for winding, (sheet, slips) in tidied.items():
             standing = standings[winding]
             standing.end(TAP_FAULTS, max((one for one in overhauls if one <= on), default=date.min))
-            then = next((one for one in reversed(past) if winding in one and _shift(sheet, one[winding])), {})
-            found, judged = _winding_signs(sheet, today, then, standing)
-            found += _other_unit(sheet, [one[winding] for one in past if winding in one])
+            usable = [one for one in past if winding in one.sheets and shift_of(sheet, one.sheets[winding])]
+            baselines = [one.sheets for one in usable if winding in one.sound]
+            found, judged = _winding_signs(sheet, today, baseline_of(sheet, today, baselines), standing)
+            is_faulty = any(map(standing.is_faulty, sheet.values))
+            if usable and winding not in usable[-1].sound and not is_faulty:
+                found = _with_latest(found, sheet, today, usable[-1].sheets, standing)
+            found += other_unit(sheet, [one[winding] for one in baselines])
             standing.update(day[winding], [*slips, *found], judged)
             if not any(one.severity != "check" or one.cause in ("unsteady", "bad_joint") for one in found):
-                sound[winding] = sheet
-        past.append(sound)
+                sound.append(winding)
+        past.append(_Earlier(today, sound))
     for standing in standings.values():
         standing.end(TAP_FAULTS, max(overhauls, default=date.min))
     return standings
+
+
+def _with_latest(found: list[Sign], sheet: Sheet, today: Day, then: Day, standing: Standing) -> list[Sign]:
+    """A doubtful test is no baseline, but where this one repeats it, a rise on that one is a fault."""
+    if any(one.severity != "check" for one in found):
+        return found
+    if any(one.cause == "unsteady" for one in found):
+        return found + _since_unsteady(sheet, then[sheet.group], standing)
+    risen = [one for one in level_signs(sheet, today, then, standing)[0] if one.severity != "check"]
+    return [*(one for one in found if one.cause != "bad_joint"), *risen] if risen else found
+
+
+def _since_unsteady(sheet: Sheet, before: Sheet, standing: Standing) -> list[Sign]:
+    """Divide by an earlier test whose phases scattered in the same way, and judge what is left."""
+    moves = {name: ratios(taps, before.values.get(name, {})) for name, taps in sheet.values.items()}
+    if not all(len(taps) >= _LEAST_TAPS and scatter_of(taps.values()) <= _SCATTER for taps in moves.values()):
+        return []
+    found: list[Sign] = []
+    for name in moves:
+        if not (growth := over_sisters(moves, name)):
+            continue
+        if (rise := lower_quartile(growth.values())) >= _APART:
+            words = f"it has risen {percent(rise)} beside its sisters since {before.on}"
+            found.append(sign(sheet, name, "warning", "bad_joint", words, _LIMIT, rise / _APART))
+        high = _high_taps({tap: move - 1 for tap, move in moves[name].items()}, 0)
+        found += _taps(sheet, name, high, growth, f"the test of {before.on}", standing)
+    return found
 
 
 def _tidied(sheet: Sheet, standing: Standing) -> tuple[Sheet, list[Sign]]:
@@ -79,25 +119,6 @@ def _tidied(sheet: Sheet, standing: Standing) -> tuple[Sheet, list[Sign]]:
     return replace(sheet, values=values), slips
 
 
-def _shift(now: Sheet, then: Sheet) -> float | None:
-    """Return how many times the earlier sheet's a sheet's readings are."""
-    common = [
-        one for name, taps in now.values.items() for one in ratios(taps, then.values.get(name, {})).values()
-    ]
-    return lower_quartile(common) if common else None
-
-
-def _other_unit(sheet: Sheet, past: Sequence[Sheet]) -> Iterator[Sign]:
-    shifts = [shift for one in past if (shift := _shift(sheet, one))]
-    if shifts and not any(0.03 < shift < 30 for shift in shifts):
-        words = f"it is about a thousand times {'more' if shifts[-1] > 1 else 'less'} than before"
-        yield sign(sheet, "", "check", "unit_of_measure", words)
-
-
-def _in_one_unit(times: float) -> float:
-    return float(times / 1000.0 ** round(math.log(times, 1000)))
-
-
 def _winding_signs(sheet: Sheet, today: Day, then: Day, standing: Standing) -> tuple[list[Sign], list[str]]:
     """Return what a sheet shows, and the phases that had something to be compared with."""
     before = then.get(sheet.group)
@@ -119,12 +140,12 @@ def _winding_signs(sheet: Sheet, today: Day, then: Day, standing: Standing) -> t
             f"all phases scatter by {percent(min(scatters.values()))} from tap to tap, as with a film on the"
         )
         found.append(sign(sheet, "", "check", "unsteady", f"{words} contacts or with readings out of order"))
-        of_taps, judged = [], []
+        of_taps, judged = _peaks(sheet, standing), []
     elif before and all(one.severity == "check" for one in of_taps):
         of_taps += _shapes(sheet, before, standing)
     found += of_taps
-    if before and (shift := _shift(sheet, before)):
-        of_level, is_judged = _level(sheet, before, shift, today, then, standing)
+    if before:
+        of_level, is_judged = level_signs(sheet, today, then, standing)
         found, judged = found + of_level, judged + list(sheet.values) * is_judged
     return found, judged
 
@@ -132,10 +153,7 @@ def _winding_signs(sheet: Sheet, today: Day, then: Day, standing: Standing) -> t
 def _scatter(values: Values, one: str, other: str) -> float:
     """Return how far two phases wander about each other from tap to tap."""
     common = ratios(values[one], values[other]).values()
-    if len(common) < 5:
-        return 0
-    level = median(common)
-    return median(abs(ratio / level - 1) for ratio in common)
+    return scatter_of(common) if len(common) >= _LEAST_TAPS else 0
 
 
 def _joint(
@@ -162,7 +180,9 @@ def _joint(
     sisters = {one: taps for one, taps in sheet.values.items() if one != name}
     gaps = [median(gap.values()) for one in sisters if (gap := over_sisters(sisters, one, earlier))]
     is_by_design = bool(sheet.nameplate) and growth is not None and not has_grown
-    tolerated = _TOLERATED_AT_MANY_TAPS if len(by_tap) > 2 else _TOLERATED
+    # Sisters that agree closely show how well the test repeats, as many taps do.
+    is_precise = len(by_tap) > 2 or max(gaps, default=excess) < excess / 2
+    tolerated = _TOLERATED_IF_PRECISE if is_precise else _TOLERATED
     severity: Level = "warning" if has_grown or (excess >= tolerated and not is_by_design) else "check"
     if len(by_tap) == 1 and max(gaps, default=0) > 0.6 * excess and not standing.is_faulty(name):
         severity, words = "check", f"{words}, but they differ as much between themselves"
@@ -200,6 +220,16 @@ def _taps(
     yield replace(one, repeated=bool(again))
 
 
+def _peaks(sheet: Sheet, standing: Standing) -> list[Sign]:
+    """Where the sisters are of no use, find a selector contact by the neighbouring taps alone."""
+    found: list[Sign] = []
+    for name, taps in sheet.values.items():
+        high = peaks_of(taps, _APART)
+        if contact_of(high, taps) == "selector_contact":
+            found += _taps(sheet, name, high, taps, "the neighbouring taps", standing)
+    return found
+
+
 def _shapes(sheet: Sheet, before: Sheet, standing: Standing) -> list[Sign]:
     """Find contacts that sisters cannot show: a single-phase unit's, and those worn in several phases."""
     found: list[Sign] = []
@@ -211,49 +241,3 @@ def _shapes(sheet: Sheet, before: Sheet, standing: Standing) -> list[Sign]:
         return found
     named = [one for one in found if one.cause != "tap_contacts"]
     return named if len(named) > 1 and len({one.cause for one in named}) == 1 else []
-
-
-def _level(
-    sheet: Sheet, before: Sheet, times: float, today: Day, then: Day, standing: Standing
-) -> tuple[list[Sign], bool]:
-    """Judge a move of the whole winding. Also say whether that could show a single phase to be sound."""
-    change, name = _in_one_unit(times) - 1, next(iter(sheet.values)) if len(sheet.values) == 1 else None
-    words = f"it is {above_or_below(change)} that of {before.on}"
-    found = []
-    is_corrected = sheet.has_temperature and before.has_temperature
-    others = [
-        _in_one_unit(shift) - 1
-        for winding, own in today.items()
-        if winding != sheet.group and winding in then and (shift := _shift(own, then[winding]))
-    ]
-    # The other windings are a thermometer if two agree, or if one has stayed put.
-    witnesses = [*others, 0] if len(others) == 1 else others
-    is_gauged = is_corrected or (bool(others) and max(witnesses) - min(witnesses) < _APART)
-    excess = (1 + change) / (1 + max(others, default=0)) - 1
-    is_single = name is not None and len(before.values) == 1
-    if is_single and name is not None and excess >= _TOLERATED and (change > 0 or is_gauged):
-        is_joint = standing.is_faulty(name) or (is_gauged and excess < _MOST_JOINT)
-        words = f"it has risen {percent(excess)} since {before.on}" + " beside the other windings" * bool(
-            others
-        )
-        words += "" if is_joint else f", which {'the temperature or ' * (not others)}other leads can cause"
-        limit = f"5 % against earlier tests ({IEEE})"
-        found.append(
-            sign(
-                sheet,
-                name,
-                "warning" if is_joint else "check",
-                "bad_joint",
-                words,
-                limit,
-                excess / _TOLERATED,
-            )
-        )
-    elif abs(change) > (_TOLERATED if is_corrected else _BY_TEMPERATURE):
-        hint = (
-            "the temperature may be wrong"
-            if abs(change) < _BY_TEMPERATURE
-            else "temperature cannot explain that"
-        )
-        found.append(sign(sheet, "", "check", "other_set_up", f"{words} throughout; {hint}"))
-    return found, is_single and (bool(others) or is_corrected or change < _TOLERATED)

@@ -69,6 +69,11 @@ class Standing:
         found = self._signs.get((name, cause))
         return found is not None and (not tap or not found.taps or tap in found.taps)
 
+    def since(self, name: str, cause: Cause) -> date | None:
+        """Return the day of a sister's sign of this cause."""
+        found = self._signs.get((name, cause))
+        return found.on if found else None
+
     def shows_again(self, name: str, cause: Cause, change: float) -> bool:
         """Tell whether a sister already has this fault, with a change in the same direction."""
         found = self._signs.get((name, cause))

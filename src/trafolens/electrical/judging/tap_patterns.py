@@ -1,15 +1,33 @@
 """Which contact of a tap changer carries the current at just the taps whose resistance is high."""
 
 from collections.abc import Collection, Mapping
+from statistics import median
 
+from trafolens.electrical.judging.comparing import scatter_of
 from trafolens.electrical.results import Fault
-from trafolens.records.electrical import tap_number
+from trafolens.records.electrical import tap_number, tap_order
 
 _MOST, _FEW = 0.8, 0.2
 _LEAST_TAPS = 3
 _LEAST_SPAN = 8
 # One contact adds about the same at each of its taps.
 _UNLIKE = 3.0
+_NEIGHBOURS, _TIMES_SCATTER = 2, 3
+
+
+def peaks_of(resistances: Mapping[str, float], least: float) -> dict[str, float]:
+    """Return by what share some taps stand above their neighbours, if by more than the others scatter."""
+    taps = sorted(resistances, key=tap_order)
+    if len(taps) <= _LEAST_SPAN:
+        return {}
+    values = [resistances[tap] for tap in taps]
+    times = {
+        tap: values[at]
+        / median(values[max(at - _NEIGHBOURS, 0) : at] + values[at + 1 : at + 1 + _NEIGHBOURS])
+        for at, tap in enumerate(taps)
+    }
+    least = max(least, _TIMES_SCATTER * scatter_of(times.values()))
+    return {tap: ratio - 1 for tap, ratio in times.items() if ratio - 1 >= least}
 
 
 def contact_of(excess: Mapping[str, float], measured: Collection[str]) -> Fault | None:

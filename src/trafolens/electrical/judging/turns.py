@@ -2,7 +2,8 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from datetime import date
 from itertools import combinations, groupby
 from statistics import median
 
@@ -13,6 +14,8 @@ from trafolens.electrical.results import Level
 from trafolens.records.electrical import tap_order
 
 _RATIO, _MOST_RATIO, _SAME_TAP = 0.005, 0.10, 0.001
+# So many shorted turns would multiply the exciting current. Without that, one reading is more like a slip.
+_MOST_ALONE = 0.04
 _RATIO_LIMIT = f"0.5 % ({IEEE})"
 # What another way of connecting the leads, or of stating the ratio, multiplies it by.
 _CONNECTIONS = (math.sqrt(3), 2 / math.sqrt(3), 1.5, 2.0, 3.0)
@@ -24,7 +27,7 @@ _SINGLE_PHASE_TIMES = 1.5
 Past = Mapping[str, Sequence[float]]
 
 
-def ratio_signs(sheets: Sequence[Sheet]) -> Standing:
+def ratio_signs(sheets: Sequence[Sheet], days_with_current: Collection[date]) -> Standing:
     """Shorted turns move one phase at tap after tap. A slip moves one reading, and a set-up all phases."""
     standing, past = Standing(), defaultdict[str, list[float]](list)
     for sheet in sheets:
@@ -34,6 +37,7 @@ def ratio_signs(sheets: Sequence[Sheet]) -> Standing:
                 at_tap[tap].append(value)
         middle = {tap: median(values) for tap, values in at_tap.items() if len(values) > 2}
         found, judged = _ratio_of_all_phases(sheet, middle, past), [""] * bool(middle)
+        most_alone = _MOST_ALONE if sheet.on in days_with_current else _MOST_RATIO
         for name, taps in sheet.values.items():
             rated = sheet.nameplate.get(name, {})
             expected = {
@@ -47,12 +51,12 @@ def ratio_signs(sheets: Sequence[Sheet]) -> Standing:
             )
             origin = origin if middle or rated or any(past[tap] for tap in taps) else "its sister"
             judged += [name] * bool(expected)
-            if expected and (one := _ratio_sign(sheet, name, expected, origin, past, standing)):
+            if expected and (one := _ratio_sign(sheet, name, expected, origin, past, most_alone, standing)):
                 found.append(one)
         standing.update(sheet, found, judged)
         unfit = {(one.name, tap) for one in found if one.cause == "slip" for tap in one.taps}
         for name, taps in sheet.values.items():
-            for tap, value in taps.items() if not standing.is_faulty(name) else ():
+            for tap, value in taps.items() if not standing.had(name, "shorted_turns") else ():
                 if (name, tap) not in unfit and (value := middle.get(tap, value)) not in past[tap]:
                     past[tap] = [*past[tap], value][-_REMEMBERED:]
     return standing
@@ -87,7 +91,13 @@ def _ratio_of_all_phases(sheet: Sheet, middle: Mapping[str, float], past: Past) 
 
 
 def _ratio_sign(
-    sheet: Sheet, name: str, expected: Mapping[str, float], origin: str, past: Past, standing: Standing
+    sheet: Sheet,
+    name: str,
+    expected: Mapping[str, float],
+    origin: str,
+    past: Past,
+    most_alone: float,
+    standing: Standing,
 ) -> Sign | None:
     taps = sheet.values[name]
     changes = {tap: taps[tap] / expected[tap] - 1 for tap in sorted(expected, key=tap_order)}
@@ -113,14 +123,14 @@ def _ratio_sign(
     if len(sheet.values) == len(off) == 1 and any(abs(taps[off[0]] / one - 1) < _SAME_TAP for one in others):
         return sign(sheet, name, "check", "slip", f"{words}, and is that of another tap")
     is_gross = abs(change) > _MOST_RATIO
-    if (
-        is_gross
-        and not is_known
-        and (len(off) == 1 or len(sheet.values) == 1 or _is_other_connection(1 + change))
-    ):
+    if is_gross and not is_known and _is_other_connection(1 + change):
         return sign(
-            sheet, name, "check", "other_set_up", f"{words}, which is more like a slip or other leads"
+            sheet, name, "check", "other_set_up", f"{words}, as with other leads or a misplaced decimal point"
         )
+    is_lone = (is_gross and len(sheet.values) == 1) or (len(off) == 1 and abs(change) > most_alone)
+    if is_lone and not is_known and not standing.had(name, "shorted_turns"):
+        words += ", which is more like a slip or other leads unless the exciting current has risen"
+        return sign(sheet, name, "check", "shorted_turns", words, _RATIO_LIMIT, change / _RATIO)
     was_sound = any(past[tap] for tap in off)
     is_sure = (
         not is_gross and len(off) >= _LEAST_RUN and (is_known or (origin == "its sisters" and was_sound))

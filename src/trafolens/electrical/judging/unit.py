@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import timedelta
 
-from trafolens.electrical.judging import bushings, geometry, insulation, turns
+from trafolens.electrical.judging import bushing_losses, bushings, geometry, insulation, turns
 from trafolens.electrical.judging.advice import ADVICE, DAYS
 from trafolens.electrical.judging.resistance import resistance_signs
 from trafolens.electrical.judging.sheets import Renewal, Sheet, sheets_of, since_renewal, sister_of
 from trafolens.electrical.judging.signs import DOUBTS, Sign, Standing
-from trafolens.electrical.results import ElectricalFinding, ElectricalVerdict, Level
+from trafolens.electrical.results import ElectricalFinding, ElectricalVerdict
 from trafolens.records.electrical import BUSHING_TESTS, TITLES, ElectricalTest, Result
 
 RANK: dict[str, int] = {"nothing_found": 0, "check": 1, "warning": 2, "critical": 3}
@@ -30,6 +30,7 @@ _PAIRS: dict[tuple[ElectricalTest, ElectricalTest], float] = {
     ("turns_ratio", "exciting_current_ma"): 0,
     ("winding_capacitance_pf", "impedance_percent"): 1.5,
 }
+_OF_TURNS = ("turns_ratio", "exciting_current_ma")
 _WORDED_SIGNS = 3
 
 Sheets = Mapping[ElectricalTest, Mapping[str, Sequence[Sheet]]]
@@ -92,13 +93,20 @@ def _standings(
     def beside(test: ElectricalTest, group: str) -> Sequence[Sheet]:
         return sheets.get(test, {}).get(group, [])
 
+    days_with_current = {one.on for own in sheets.get("exciting_current_ma", {}).values() for one in own}
+    of_bushings = {
+        group: bushings.capacitance_signs(own, beside("bushing_power_factor_percent", group))
+        for group, own in sheets.get("bushing_capacitance_pf", {}).items()
+    }
     for test, groups in sheets.items():
         for group, own in groups.items():
             match test:
                 case "bushing_capacitance_pf":
-                    standing = bushings.capacitance_signs(own, beside("bushing_power_factor_percent", group))
+                    standing, _ = of_bushings[group]
                 case "bushing_power_factor_percent":
-                    standing = bushings.power_factor_signs(own)
+                    standing = bushing_losses.power_factor_signs(
+                        own, of_bushings[group][1] if group in of_bushings else {}
+                    )
                 case "hot_collar_mw":
                     standing = bushings.hot_collar_signs(own)
                 case "winding_power_factor_percent":
@@ -114,7 +122,7 @@ def _standings(
                 case "impedance_percent":
                     standing = geometry.impedance_signs(own)
                 case "turns_ratio":
-                    standing = turns.ratio_signs(own)
+                    standing = turns.ratio_signs(own, days_with_current)
                 case "exciting_current_ma":
                     standing = turns.exciting_signs(own)
                 case _:
@@ -143,13 +151,14 @@ def _source(sign: Sign) -> str:
 
 def _findings(signs: Sequence[Sign]) -> list[ElectricalFinding]:
     """Make one finding of each part's faults, and one of the like checks of each test."""
-    wrong_ratio_on = {one.on for one in signs if one.test == "turns_ratio" and one.severity != "check"}
+    of_turns = [one for one in signs if one.cause == "shorted_turns"]
+    ratio_on, current_on = ({one.on for one in of_turns if one.test == test} for test in _OF_TURNS)
     groups = defaultdict[tuple[str, ...], list[Sign]](list)
     for one in sorted(
         signs, key=lambda one: (RANK[one.severity], one.on, abs(one.times_limit)), reverse=True
     ):
-        # A single phase's current cannot alarm alone, but on the same day it bears a ratio out.
-        bears_out = one.cause == "shorted_turns" and one.on in wrong_ratio_on
+        # A single phase's current or a lone ratio cannot alarm, but on one day each bears the other out.
+        bears_out = one.cause == "shorted_turns" and one.on in ratio_on & current_on
         groups[(_source(one),) if one.severity != "check" or bears_out else (one.test, one.cause)].append(one)
     return sorted(
         map(_finding, groups.values()),
@@ -163,7 +172,9 @@ def _finding(signs: Sequence[Sign]) -> ElectricalFinding:
     worst, tests = signs[0], list(dict.fromkeys(one.test for one in signs))
     times_limit = max(abs(one.times_limit) for one in signs)
     leasts = [least for pair, least in _PAIRS.items() if set(pair).issubset(tests)]
-    severity: Level = "critical" if any(times_limit >= least for least in leasts) else worst.severity
+    severity = worst.severity
+    if any(times_limit >= least for least in leasts):
+        severity = "warning" if severity == "check" else "critical"
     # Each test is heard before any is heard twice.
     firsts = [next(one for one in signs if one.test == test) for test in tests]
     ordered = [*firsts, *(one for one in signs if one not in firsts)]

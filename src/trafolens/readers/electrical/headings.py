@@ -36,6 +36,7 @@ _TAP = re.compile(rf"\b(?:{_BEFORE_A_TAP})[ .#:]*([+-]?\d{{1,4}}[a-z]?|n|down|mi
 _REMARK = re.compile(r"(\b(at|a) |@ ?)?\b\d\d ?[°o] ?c\b|\b(on|of|od|kn)(an|af|wf)\b( \d\b)?")
 _BRACKETED_UNIT = re.compile(r"[(\[]([aw])[)\]]")
 _UNIT_OF_A_NAME = re.compile(r"(?i)(collar|current)_([aw])$")
+_DOTTED_POWER_FACTOR = re.compile(r"(?i)\bp\. ?f\b\.?")
 _TERMINAL = re.compile(r"[hxy]\d")
 _INSULATION = re.compile(r"i?(c[hlt]{1,2})")
 _TEST_OF: dict[str, ElectricalTest] = {
@@ -136,6 +137,7 @@ def _phrases(text: str) -> list[tuple[str, str]] | None:
 def said_by(text: str) -> Said | None:
     """Read a heading, or a cell that names a test. None if it has a word that we do not know."""
     text = _UNIT_OF_A_NAME.sub(r"\1 (\2)", unicodedata.normalize("NFKC", text[:200])).replace("_", " ")
+    text = _DOTTED_POWER_FACTOR.sub(" power factor ", text)
     lower = _REMARK.sub(" ", plain(text))
     tap = _TAP.search(lower)
     bracketed = _BRACKETED_UNIT.search(lower)

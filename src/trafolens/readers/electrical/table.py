@@ -116,6 +116,7 @@ def _ask_about_labels(table: Table, columns: list[Column], options: TableOptions
     for position in table.header.ignored if not options.columns else ():
         meaning = electrical_vocabulary().meaning(headings[position])
         if meaning and meaning.field in first and meaning.field != "value":
+            _ask_about_picofarads(meaning.field, [first[meaning.field].heading, headings[position]])
             raise InputError(
                 f"The columns “{first[meaning.field].heading[:60]}” and “{headings[position][:60]}” "
                 f"both mean {meaning.field}. Remove one, or set "
@@ -129,6 +130,18 @@ def _ask_about_labels(table: Table, columns: list[Column], options: TableOptions
                 "with null if all rows are of one unit.",
                 "columns",
             )
+
+
+def _ask_about_picofarads(field: str, headings: list[str]) -> None:
+    """In capitals, pF reads as PF. Dropping the other column would take a capacitance for a power factor."""
+    in_capitals = [one for one in headings if "PF" in one and "%" not in one]
+    if len(in_capitals) == 1:
+        capacitance = field.replace("power_factor_percent", "capacitance_pf")
+        raise InputError(
+            f"“{in_capitals[0][:60]}” reads as a power factor, which another column gives too. If PF means "
+            f"picofarads, write it pF in every heading, or set {how_to_map(in_capitals[0], capacitance)}.",
+            "columns",
+        )
 
 
 def _row_labels(table: Table, options: TableOptions) -> tuple[pl.DataFrame, Problems]:
