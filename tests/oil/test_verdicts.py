@@ -24,6 +24,7 @@ IEEE, TAPS = {"standard": "ieee"}, {"compartment": "tap_changer"}
         ("breakdown_kv", TAPS | {"voltage_kv": 400}, 40, 30),
         ("astm_d877_kv", {"voltage_kv": 400}, 25, 25),
         ("astm_d1816_1mm_kv", {"voltage_kv": 69}, 23, 18.4),
+        ("astm_d1816_2mm_kv", {"voltage_kv": 72}, 40, 32),
         ("astm_d1816_2mm_kv", {"voltage_kv": 220}, 47, 37.6),
         ("astm_d1816_2mm_kv", {"voltage_kv": 230}, 50, 40),
         ("astm_d1816_2mm_kv", TAPS | {"voltage_kv": 138, "line_end": True}, 45, 36),
@@ -134,12 +135,12 @@ def test_a_result_is_read_beside_its_past(results, grade, actions):
     assert (verdict.grade, verdict.actions) == (grade, actions)
 
 
-def finding(own=None, fluid="mineral", **values):
+def finding(own=None, fluid="mineral", now=NOW, **values):
     tests = [
         OilTest(compartment="main_tank", source="main", fluid=fluid, test=test, at=NOW, values=[value])
         for test, value in values.items()
     ]
-    [found] = oil_findings(tests, 33, UnitLimits(own or {}))
+    [found] = oil_findings(tests, 33, UnitLimits(own or {}), now)
     return found
 
 
@@ -151,6 +152,18 @@ def test_a_finding_words_the_verdict():
     assert (pcb.severity, pcb.score, "PCB equipment" in pcb.action) == ("warning", 3.5, True)
     own = finding({"water_ppm": Limit(10, 20, "yours")}, water_ppm=21)
     assert (own.severity, own.limit) == ("critical", "water 10 ppm (yours)")
+
+
+def test_an_old_result_is_tested_again_before_any_treatment():
+    wet = {"water_ppm": 60, "breakdown_kv": 25}
+    assert finding(**wet).action.startswith("Dry")
+    old = finding(now=NOW.replace(year=2030), **wet)
+    assert (old.severity, "test the oil again before" in old.action) == ("warning", True)
+
+
+def test_oil_that_is_weak_though_dry_points_to_particles():
+    advices = [oil.assess(breakdown_kv=25, water_ppm=ppm).advice for ppm in (8, 35)]
+    assert ["particles" in advice for advice in advices] == [True, False]
 
 
 @pytest.mark.parametrize(

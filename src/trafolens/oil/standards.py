@@ -91,7 +91,8 @@ class _Table(NamedTuple):
     doubt: str | None = None
 
 
-_CLASSES_KV: dict[Standard, tuple[float, float]] = {"iec": (72.5, 170), "ieee": (69, 229.9)}
+# IEEE's lowest class is the 69 kV system, whose equipment is rated up to 72.5 kV.
+_CLASSES_KV: dict[Standard, tuple[float, float]] = {"iec": (72.5, 170), "ieee": (72.5, 229.9)}
 _ONE_SOURCE = "from one second-hand source"
 _IEC, _IEEE, _IEEE_ESTER = "IEC 60422:2024", "IEEE C57.106-2015", "IEEE C57.147-2008"
 _TENSION, _TAN_DELTA, _ACIDITY = "interfacial_tension_mn_m", "tan_delta_90c_pu", "acidity_mg_koh_g"

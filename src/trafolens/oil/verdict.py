@@ -68,6 +68,8 @@ def judge(results: Mapping[str, Results], filling: Filling, own: Limits | None =
     poor = [result for result in found if result.grade == "poor"]
     is_critical = any(result.danger > 1 for result in poor)
     actions, advice = _remedy(poor, filling) if poor else ([], "")
+    if _is_weak_though_dry(found):
+        advice += " Its water is low, so look for particles, or for a flaw in the sampling or the test."
     if grade == "fair":
         actions, advice = ["resample"], "Test the oil more often, and watch the trend."
     return OilVerdict(
@@ -79,6 +81,11 @@ def judge(results: Mapping[str, Results], filling: Filling, own: Limits | None =
         results=found,
         notes=list(_notes(found, filling)),
     )
+
+
+def _is_weak_though_dry(results: Sequence[GradedResult]) -> bool:
+    weak_at = {one.at for one in results if TESTS[one.test].of == "breakdown" and one.grade == "poor"}
+    return {one.grade for one in results if TESTS[one.test].of == "water" and one.at in weak_at} == {"good"}
 
 
 @lru_cache(4096)
@@ -94,7 +101,7 @@ def summary_of(grade: Grade | None, results: Sequence[GradedResult], name: str =
     listed = ", ".join(
         in_words(one.test, one.value)
         + (f" (of {one.at:%Y-%m-%d})" if one.at != latest else "")
-        + " (barely back within its limit)" * one.lingers
+        + " (not yet clearly better than poor)" * one.lingers
         for one in deciding
     )
     state = "good by the tests made" if grade == "good" else grade or "not judged"

@@ -17,6 +17,8 @@ from trafolens.records.limits import UnitLimits
 from trafolens.schema import Schema
 
 _WARNING_SCORES = (4.5, 5.5)
+_OLD = timedelta(days=3 * 365)
+_TEST_FIRST = "The result is over three years old, so test the oil again before any treatment. "
 _MARGINAL_DOUBLINGS = math.log2(1.2)
 
 
@@ -62,14 +64,16 @@ def oil_verdicts(
     return verdicts
 
 
-def oil_findings(tests: Sequence[OilTest], voltage_kv: float | None, own: UnitLimits) -> Iterator[Finding]:
+def oil_findings(
+    tests: Sequence[OilTest], voltage_kv: float | None, own: UnitLimits, now: datetime
+) -> Iterator[Finding]:
     """Give a finding for each compartment that has a result with a limit."""
     for source, verdict in oil_verdicts(tests, voltage_kv, own).items():
         if verdict.grade:
-            yield _finding(source, verdict)
+            yield _finding(source, verdict, now)
 
 
-def _finding(source: str, verdict: OilVerdict) -> Finding:
+def _finding(source: str, verdict: OilVerdict, now: datetime) -> Finding:
     deciding = [result for result in verdict.results if result.grade == verdict.grade]
     at = max(result.at for result in deciding if result.at)
     finding = Finding(
@@ -96,7 +100,7 @@ def _finding(source: str, verdict: OilVerdict) -> Finding:
             "severity": verdict.severity,
             "score": score,
             "gravity": round(2 * doublings + is_urgent, 2),
-            "action": verdict.advice,
+            "action": _TEST_FIRST * (now - at > _OLD and verdict.actions[0] != "resample") + verdict.advice,
             "due_at": at + timedelta(days=days),
         }
     )

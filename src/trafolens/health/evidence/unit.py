@@ -75,7 +75,7 @@ def findings_of(unit: Nameplate, evidence: Evidence, limits: UnitLimits, now: da
     ]
     return [
         *awaiting_checks(of_gases, evidence.checks),
-        *oil_findings(evidence.oil_tests, unit.voltage_kv, limits),
+        *oil_findings(evidence.oil_tests, unit.voltage_kv, limits, now),
         *life_findings(evidence.life),
         *cooling_findings(evidence.cooling),
         *loading_findings(evidence.loading, unit, limits.loading),
