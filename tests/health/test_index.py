@@ -5,7 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.electrical.histories import FIRST, THIRD, R, day, times
 from trafolens.dga.standards.verdict import Concern, verdict_of
+from trafolens.electrical.judging.unit import judge_unit
 from trafolens.health.cnaim.formulas import band_of
 from trafolens.health.evidence.gases import GasEvidence
 from trafolens.health.evidence.infrared import InfraredEvidence
@@ -22,9 +24,9 @@ YOUNG = Nameplate(year_built=2015, voltage_kv=33)
 LOW_PPM = {"h2": 5, "ch4": 3, "c2h6": 2, "c2h4": 2, "c2h2": 0}
 
 
-def gases(years_ago=0, danger=0, **fields):
+def gases(years_ago=0, danger=0, gas="C2H2", **fields):
     at = NOW - timedelta(days=365.25 * years_ago)
-    verdict = verdict_of([Concern("C2H2 is high", "C2H2: 2 ppm", danger)] if danger else [], at.date())
+    verdict = verdict_of([Concern(f"{gas} is high", f"{gas}: 2 ppm", danger)] if danger else [], at.date())
     usual = {"source": "main", "at": at, "gases_ppm": LOW_PPM, "status": 1, "verdict": verdict}
     return [GasEvidence(**usual | fields)]
 
@@ -55,6 +57,29 @@ def test_one_bad_subsystem_decides_however_good_the_rest(finding, words):
     result = health(**{"gases": gases()} | finding)
     assert result.band in ("HI4", "HI5")
     assert words in result.drivers[0]
+
+
+def test_an_active_fault_outranks_age_wet_oil_and_missing_data():
+    old = Nameplate(year_built=1950, voltage_kv=66)
+    wet = OilEvidence(water_ppm=Measured(value=60, at=NOW), acidity_mg_koh_g=Measured(value=0.35, at=NOW))
+    worn = health(old, gases=gases(), oil=wet, tap_oil=wet)
+    # CNAIM's table 206 gives such oil a factor of 1.2, on an age score of 5.5.
+    assert (worn.cnaim.score, worn.index, health().index) == (pytest.approx(6.6), 5.5, 5.5)
+    slight, grave, of_paper = (
+        health(gases=gases(status=3, danger=danger, gas=gas)).index
+        for gas, danger in (("C2H4", 0.1), ("C2H4", 0.3), ("CO", 0.3))
+    )
+    assert of_paper < 5.5 < slight < grave < 6.5
+
+
+@pytest.mark.parametrize("named", [{"fault": "T3"}, {"zone": "T3"}])
+def test_hot_metal_gases_bear_a_joint_out_in_any_fluid(named):
+    tests = judge_unit([*day(FIRST), *day(THIRD, times(1.08, R, "H", "B"))])
+    worst = health(gases=gases(status=3, danger=0.3, **named), electrical=tests).findings[0]
+    assert (worst.severity, worst.message.partition(".")[0]) == (
+        "critical",
+        "Gases and electrical tests agree",
+    )
 
 
 def test_extensions_are_marked_and_leave_cnaims_own_score_alone():

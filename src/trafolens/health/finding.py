@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import Field
 
 from trafolens.dga.standards.verdict import Severity
-from trafolens.health.cnaim.formulas import NEW_SCORE
+from trafolens.health.cnaim.formulas import END_OF_EXPECTED_LIFE_SCORE, NEW_SCORE
 from trafolens.schema import Schema
 
 FindingKind = Literal[
@@ -40,6 +40,11 @@ def score_of(danger: float, least: float = LEAST_WARNING_SCORE) -> float:
     """Put a multiple of what is critical on the index's scale, where 1 starts band HI4."""
     score = CRITICAL_SCORE + _SCORE_A_DECADE * math.log10(max(danger, 1e-9))
     return max(math.floor(100 * score) / 100, least)
+
+
+def above_age(score: float) -> float:
+    """Lift a warning of an active fault over what age alone or missing data score, and keep the order."""
+    return max(score, round(END_OF_EXPECTED_LIFE_SCORE + (score - LEAST_WARNING_SCORE) / 10, 2))
 
 
 def midnight(day: date) -> datetime:

@@ -126,9 +126,11 @@ def assess_health(
         age_of(unit, evidence.first_seen_at, now),
     )
     exact = main_transformer(unit, evidence, age_years, now.year)
-    tap = tap_changer(unit, evidence, age_years, now.year)
-    # CNAIM's gas score steps with a few ppm, so the gases count through their findings instead.
-    main = exact.without("gas_levels")
+    exact_tap = tap_changer(unit, evidence, age_years, now.year)
+    # CNAIM's scores of gases and oil step with a few ppm. The gases count through their findings instead, and
+    # so does oil that is worse than old age.
+    capped, tap = exact.with_oil_capped(), exact_tap.with_oil_capped() if exact_tap else None
+    main = capped.without("gas_levels")
     parts = [main, tap] if tap else [main]
     scores = [part.score() for part in parts]
     findings = sorted(findings_of(unit, evidence, limits, now), key=urgency, reverse=True)
@@ -144,7 +146,7 @@ def assess_health(
     faded = 1 - math.exp(-max(stale_years - _FRESH_YEARS, 0) / _FADING_YEARS)
     index = _floor(shown + faded * max(UNKNOWN_SCORE - shown, 0))
 
-    subsystems = [*_cnaim_subsystems(unit, exact, tap), *extended]
+    subsystems = [*_cnaim_subsystems(unit, capped, tap), *extended]
     reasons = telling(findings, wear_findings(subsystems[: -len(extended)], shown), shown)
     consequence = consequence_of(unit, currency.per_gbp)
     pof = float(cnaim.failure_probability(index, calibration.pof_k))
@@ -168,7 +170,7 @@ def assess_health(
         age_assumed=not unit.year_built,
         findings=_listed(findings, reasons, index),
         subsystems=subsystems,
-        cnaim=_cnaim_score(unit, exact, tap),
+        cnaim=_cnaim_score(unit, exact, exact_tap),
         forecast=_forecast([*paths, (index, worst.rate(index))], calibration.pof_k),
         consequence=consequence,
         assumptions=[

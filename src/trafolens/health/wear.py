@@ -37,6 +37,7 @@ class Component:
     conditions: list[Condition]
     most_factors: int
     reliability_factor: float
+    most_by_oil: float = cnaim.WORST_SCORE
 
     @property
     def initial_rate(self) -> float:
@@ -44,13 +45,20 @@ class Component:
 
     def score(self, conditions: list[Condition] | None = None, age_years: float | None = None) -> float:
         """Return the current health score, or what it would be with other conditions or another age."""
-        modifiers = [
-            condition.modifier for condition in (self.conditions if conditions is None else conditions)
-        ]
+        conditions = self.conditions if conditions is None else conditions
         initial = cnaim.initial_score(self.initial_rate, self.age_years if age_years is None else age_years)
-        return cnaim.current_score(
-            initial * self.reliability_factor, cnaim.combine(modifiers, self.most_factors)
-        )
+
+        def scored(counted: list[Condition]) -> float:
+            modifier = cnaim.combine([condition.modifier for condition in counted], self.most_factors)
+            return cnaim.current_score(initial * self.reliability_factor, modifier)
+
+        if (score := scored(conditions)) <= self.most_by_oil:
+            return score
+        return min(score, max(self.most_by_oil, scored([one for one in conditions if one.name != "oil"])))
+
+    def with_oil_capped(self) -> "Component":
+        """Let oil tests raise the score no further than age alone can."""
+        return replace(self, most_by_oil=cnaim.END_OF_EXPECTED_LIFE_SCORE)
 
     def without(self, name: str) -> "Component":
         """Leave out the conditions of this name."""

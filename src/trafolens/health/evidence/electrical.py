@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from trafolens.dga.standards.verdict import Severity
 from trafolens.electrical.results import Cause, ElectricalFinding, ElectricalVerdict
 from trafolens.health.evidence.gases import CompartmentEvidence, GasEvidence
-from trafolens.health.finding import CRITICAL_SCORE, Finding, midnight, score_of
+from trafolens.health.finding import CRITICAL_SCORE, Finding, above_age, midnight, score_of
 
 SUBSYSTEM = "electrical_tests"
 
@@ -72,16 +72,18 @@ def _finding(found: ElectricalFinding) -> Finding:
         if found.severity == "critical"
         else (_WARNING_SCORE, _MOST_WARNING_SCORE)
     )
-    score = round(min(least + doublings / 2, most), 2)
+    score = above_age(round(min(least + doublings / 2, most), 2))
     return finding.model_copy(
         update={"severity": found.severity, "score": score, "gravity": round(doublings, 2)}
     )
 
 
-def _points_to(gas: GasEvidence, faults: Sequence[str]) -> bool:
-    """The likeliest of six faults may still be less likely than not."""
-    shares = gas.probabilities or {gas.fault or "": 1}
-    return gas.fault in faults and sum(shares.get(fault, 0) for fault in faults) >= 0.5
+def _shown_fault(gas: GasEvidence, faults: Sequence[str]) -> str | None:
+    """Return the gases' fault, if it is one of these. The likeliest of six may be less likely than not."""
+    # Outside mineral oil, only a Duval triangle names it.
+    fault = gas.fault or gas.zone
+    shares = gas.probabilities or {fault or "": 1}
+    return fault if fault in faults and sum(shares.get(one, 0) for one in faults) >= 0.5 else None
 
 
 def _with_gases(
@@ -96,10 +98,10 @@ def _with_gases(
     agreeing: list[tuple[GasEvidence | CompartmentEvidence, str]] = [
         (
             gas,
-            f"{'hot metal' if gas.fault in _HOT_METAL else 'arcing'} in the tank, most likely {gas.fault}",
+            f"{'hot metal' if fault in _HOT_METAL else 'arcing'} in the tank, most likely {fault}",
         )
         for gas in tanks
-        if _points_to(gas, _GASES_OF.get(found.cause, ()))
+        if (fault := _shown_fault(gas, _GASES_OF.get(found.cause, ())))
     ]
     if found.cause in (*_CONTACTS, "diverter_contact", "bad_joint"):
         agreeing += [(gas, "overheating in the tap changer") for gas in tap_gases if gas.zone in _COKING]
@@ -115,7 +117,7 @@ def _with_gases(
         score = max(
             finding.score + _JOINT_STEP,
             by_gases,
-            _CRITICAL_SCORE if severity == "critical" else _WARNING_SCORE,
+            _CRITICAL_SCORE if severity == "critical" else above_age(_WARNING_SCORE),
         )
         newest: datetime = max(gas.at, midnight(found.tested_on))
         yield finding.model_copy(

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from trafolens.dga.standards.verdict import Verdict
 from trafolens.dga.standards.zones import MEANINGS
-from trafolens.health.finding import LEAST_WARNING_SCORE, Finding, FindingKind, midnight, score_of
+from trafolens.health.finding import LEAST_WARNING_SCORE, Finding, FindingKind, above_age, midnight, score_of
 from trafolens.records.designs import Design
 from trafolens.schema import ModelRef, Schema
 
@@ -118,6 +118,9 @@ def tank_findings(gases: Sequence[GasEvidence]) -> Iterator[Finding]:
         else:
             words = "within the limits"
         finding = _finding("gas_status", "gas_diagnosis", gas, f"{name}: {words}.", LEAST_WARNING_SCORE)
+        of_a_fault = any(not reason.startswith("CO") for reason in gas.verdict.reasons)
+        if gas.status == 3 and finding.severity == "warning" and of_a_fault:
+            finding = finding.model_copy(update={"score": above_age(finding.score)})
         yield finding
         if gas.rising:
             levels = ", ".join(
