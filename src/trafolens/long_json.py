@@ -28,7 +28,7 @@ _STEPS = np.array([(byte in b"[{") - (byte in b"]}") for byte in range(256)], dt
 _IS_MARK = bytes(byte in b'[]{}",' for byte in range(256))
 _STRICT = ConfigDict(strict=True, allow_inf_nan=False, cache_strings=False)
 
-Join = Callable[[Iterator[list[Any]]], Any]
+Joins = Mapping[type[BaseModel], Callable[[Iterator[list[Any]]], Any]]
 
 
 @dataclass
@@ -153,16 +153,11 @@ def _items(piece: bytes) -> Iterator[bytes]:
     yield piece[before + 1 : -1]
 
 
-def as_list(pieces: Iterator[list[Any]]) -> list[Any]:
-    """Join pieces into one list."""
-    return reduce(iadd, pieces, [])
-
-
-def parse_long_json(schema: type[SchemaT], text: bytes, join: Join = as_list) -> SchemaT:
-    """Do what `parse_json` does. The schema's own validators see only the start of a long list.
+def parse_long_json(schema: type[SchemaT], text: bytes, joins: Joins | None = None) -> SchemaT:
+    """Do what `parse_json` does.
 
     Args:
-        join: Makes the field's value of a long list's validated pieces.
+        joins: For some schemas, what makes a field's value of a long list's validated pieces.
     """
     if len(text) < 4 * _PIECE_BYTES:
         return parse_json(schema, text)
@@ -173,19 +168,19 @@ def parse_long_json(schema: type[SchemaT], text: bytes, join: Join = as_list) ->
         paths = _outline(text, spans)[1] if spans else []
         parsed = parse_json(schema, _replaced(text, spans, (next(span.pieces(text)) for span in spans)))
         for keys, span in paths:
-            parsed = _with_list(parsed, keys[1:], span.pieces(text), join)
+            parsed = _with_list(parsed, keys[1:], span.pieces(text), joins or {})
         return parsed
     except orjson.JSONDecodeError:
         pass
     except InputError as error:
         if error.field != "body":
             raise
-    # The place of a fault of syntax must be that in the whole text.
+    # The place of a fault of syntax must be that in the whole text, and some lists cannot be cut.
     return parse_json(schema, text)
 
 
 def _with_list(
-    owner: SchemaT, keys: Sequence[str], pieces: Iterator[bytes], join: Join, within: Sequence[str] = ()
+    owner: SchemaT, keys: Sequence[str], pieces: Iterator[bytes], joins: Joins, within: Sequence[str] = ()
 ) -> SchemaT:
     if not isinstance(owner, BaseModel) or not keys:
         raise InputError("This list is no field.", "body")
@@ -195,7 +190,13 @@ def _with_list(
     }
     name = aliases.get(keys[0], keys[0])
     if keys[1:]:
-        return owner.model_copy(update={name: _with_list(getattr(owner, name), keys[1:], pieces, join, path)})
+        return owner.model_copy(
+            update={name: _with_list(getattr(owner, name), keys[1:], pieces, joins, path)}
+        )
+    checks = owner.__pydantic_decorators__
+    if checks.model_validators or any(name in one.info.fields for one in checks.field_validators.values()):
+        raise InputError("Its validator must see the whole list.", "body")
+    join = joins.get(type(owner), lambda lists: reduce(iadd, lists, []))
     return owner.model_copy(update={name: join(_validated(_adapter(type(owner), name), pieces, path))})
 
 

@@ -8,12 +8,13 @@ import orjson
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from pydantic import Field, model_validator
 
 from tests.support.apps import running_app
 from trafolens import long_json
 from trafolens.errors import InputError
-from trafolens.schema import ModelRef, parse_json, to_json
-from trafolens.thermal.report.requests import ForecastRequest, LifeRequest
+from trafolens.schema import ModelRef, Schema, parse_json, to_json
+from trafolens.thermal.report.requests import ForecastRequest
 from trafolens_services.http.collector import Collector
 
 SERIES = {"time": [f"1 March 2024, {n}:00" for n in range(24)], "load_pu": [n / 10 for n in range(24)]}
@@ -75,11 +76,25 @@ def test_a_request_or_its_fault_is_the_same_as_at_once(monkeypatch, right, wrong
     )
 
 
-def test_a_lists_limit_holds_for_all_its_pieces(monkeypatch):
-    monkeypatch.setattr(long_json, "_PIECE_BYTES", 1000)
-    request = {"in_service": "1990-01-01", "results": [{"sampled_on": "2020-01-01", "dp": 500}] * 501}
-    with pytest.raises(InputError, match="may have 500 items"):
-        long_json.parse_long_json(LifeRequest, orjson.dumps(request))
+class Few(Schema):
+    values: list[int] = Field(max_length=500)
+
+
+class Distinct(Schema):
+    values: list[int]
+
+    @model_validator(mode="after")
+    def _no_repeats(self):
+        if len(set(self.values)) < len(self.values):
+            raise ValueError("Send each once")
+        return self
+
+
+@pytest.mark.parametrize(("schema", "message"), [(Few, "may have 500 items"), (Distinct, "each once")])
+def test_what_holds_for_a_whole_list_holds_across_its_pieces(monkeypatch, schema, message):
+    monkeypatch.setattr(long_json, "_PIECE_BYTES", 100)
+    with pytest.raises(InputError, match=message):
+        long_json.parse_long_json(schema, orjson.dumps({"values": [*range(500), 0]}))
 
 
 @pytest.mark.parametrize("route", ["diagnose/batch", "diagnose/columns", "history"])

@@ -119,8 +119,14 @@ async def raw_body(request: Request, limit_bytes: int) -> AsyncIterator[Uploaded
         # Once the file is on disk, this writes and deletes it on a thread, where a slow disk stalls nobody.
         spool = UploadFile(cast(BinaryIO, file))
         try:
+            # A hop to that thread costs more than writing one chunk, so several go together.
+            waiting, waiting_bytes = [], 0
             async for chunk in _chunks(request, limit_bytes):
-                await spool.write(chunk)
+                waiting.append(chunk)
+                if (waiting_bytes := waiting_bytes + len(chunk)) > limits.MIB:
+                    await spool.write(b"".join(waiting))
+                    waiting, waiting_bytes = [], 0
+            await spool.write(b"".join(waiting))
             size_bytes = file.tell()
             file.seek(0)
             async with _turn_for(request, size_bytes):

@@ -12,7 +12,7 @@ from trafolens import limits
 from trafolens.errors import InputError
 from trafolens.infrared import limits as infrared_limits
 from trafolens.infrared.inspection import InfraredInspection, InfraredRequest, inspect, read_thermogram
-from trafolens.long_json import Join, as_list, parse_long_json
+from trafolens.long_json import parse_long_json
 from trafolens.schema import NAME_PATTERN, SchemaT, parse_json, to_json
 from trafolens.thermal.model.kind import KIND
 from trafolens.thermal.model.predictor import FittedUnit
@@ -20,7 +20,7 @@ from trafolens.thermal.operation.warming import warm_up
 from trafolens.thermal.report import answers, requests
 from trafolens.thermal.report.answers import Answer, Question, RequestT
 from trafolens.thermal.report.rows import rows_of, summary_of
-from trafolens.thermal.series.intake import long_column
+from trafolens.thermal.series.intake import SeriesColumns, long_column
 from trafolens_services.http.bodies import Upload, UploadedFile, file_body
 from trafolens_services.http.context import AppContext
 from trafolens_services.http.openapi import schema_ref
@@ -52,7 +52,6 @@ def _parsed(
     upload: UploadedFile,
     settings: str | None,
     limit_bytes: int,
-    join: Join = as_list,
 ) -> tuple[SchemaT, BinaryIO | None]:
     """Return the request, and the file if the body is one."""
     if not upload.is_json():
@@ -60,7 +59,7 @@ def _parsed(
         return parse_json(schema, (settings or "{}").encode(), "settings"), file
     if settings:
         raise InputError("The body is JSON, so put these in it.", "settings")
-    return parse_long_json(schema, upload.read(limit_bytes), join), None
+    return parse_long_json(schema, upload.read(limit_bytes), {SeriesColumns: long_column}), None
 
 
 class _Call:
@@ -83,7 +82,7 @@ class _Call:
         work: Callable[[Question[RequestT]], Answer[requests.Report]],
         form: RowsFormat,
     ) -> Response:
-        request, table = _parsed(schema, self.upload, self.settings, limits.SERIES_JSON_BYTES, long_column)
+        request, table = _parsed(schema, self.upload, self.settings, limits.SERIES_JSON_BYTES)
         request = request.model_copy(update={name: value for name, value in self.table if value is not None})
         question = Question(request, table, self.fitted, form="json" if form == "json" else "table")
         if form == "png":

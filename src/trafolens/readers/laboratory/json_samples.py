@@ -1,6 +1,6 @@
 """Samples as JSON: `{samples: [...]}`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 from dataclasses import fields, replace
 from datetime import UTC, datetime
 from operator import itemgetter
@@ -23,14 +23,15 @@ _NOTHING = LabelledSample()
 def read_json_samples(document: bytes) -> LabSamples:
     """Read a `Batch`. A sample that is not valid gets its own error."""
     # As records, half a million samples would take a gigabyte, so each piece becomes columns at once.
-    samples = parse_long_json(Batch, document, lambda pieces: _joined([*map(_of_records, pieces)])).samples
+    samples = parse_long_json(Batch, document, {Batch: _joined}).samples
     lab = samples if isinstance(samples, LabSamples) else _of_records(samples)
     if np.isnat(lab.sampled_at).all():
         return lab
     return replace(lab, labels={**lab.labels, "date": iso_dates(lab.sampled_at, lab.zoned)})
 
 
-def _joined(parts: Sequence[LabSamples]) -> LabSamples:
+def _joined(pieces: Iterator[list[Any]]) -> LabSamples:
+    parts = [*map(_of_records, pieces)]
     gases = Samples(
         *(np.concatenate([getattr(part.gases, one.name) for part in parts]) for one in fields(Samples))
     )
