@@ -99,6 +99,13 @@ services:
     environment: *backend-settings
     volumes: ["secrets:/secrets:ro", "keys:/data/keys:ro", "registry:/data/registry:ro", "uploads:/data/uploads"]
 
+  # Idle until an administrator adds a source or an output.
+  connector:
+    <<: *inference
+    command: [trafolens, serve, connector, --host, 0.0.0.0]
+    environment: *backend-settings
+    volumes: ["secrets:/secrets:ro", "keys:/data/keys:ro", "registry:/data/registry:ro", "connector:/data/connector"]
+
   modelops:
     <<: *inference
     command: [trafolens, serve, modelops, --host, 0.0.0.0]
@@ -149,6 +156,7 @@ services:
       start_period: 60s
 
 volumes:
+  connector:
   database:
   first-key:
   keys:

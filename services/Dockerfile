@@ -7,7 +7,7 @@ RUN --mount=type=bind,target=/source \
     pip install --no-cache-dir --constraint /source/constraints.txt "/source[opcua]" \
     && python -c "import trafolens, trafolens_models, trafolens_services, trafolens_training" \
     && useradd --uid 10001 --user-group --create-home trafolens \
-    && install -d -o trafolens -g trafolens /data /data/init /data/keys /data/registry /data/uploads /secrets
+    && install -d -o trafolens -g trafolens /data /data/connector /data/init /data/keys /data/registry /data/uploads /secrets
 
 ENV TRAFOLENS_DATA_DIR=/data
 USER 10001:10001

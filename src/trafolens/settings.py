@@ -28,6 +28,10 @@ class Settings(BaseSettings, env_prefix="TRAFOLENS_", env_ignore_empty=True, fro
         return self.data_dir / "uploads"
 
     @property
+    def connector_dir(self) -> Path:
+        return self.data_dir / "connector"
+
+    @property
     def keys_file(self) -> Path:
         return self.data_dir / "keys" / "keys.json"
 

@@ -28,7 +28,19 @@ HEADINGS = {
     "due": "Sampling list",
     "due?kind=job": "Job list",
 }
-PAGES = [*HEADINGS, "fleet", "alerts", "plan", "report", "import", "diagnose", "inrush", "models", "settings"]
+PAGES = [
+    *HEADINGS,
+    "fleet",
+    "alerts",
+    "plan",
+    "report",
+    "import",
+    "sources",
+    "diagnose",
+    "inrush",
+    "models",
+    "settings",
+]
 expect.set_options(timeout=60_000)
 
 

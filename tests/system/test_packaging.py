@@ -42,7 +42,7 @@ def test_the_wheel_holds_every_file_of_the_four_packages(tmp_path):
 def test_inference_imports_no_training_library_queue_or_database():
     script = (
         "import sys; from trafolens_services.http import app, server, service\n"
-        "service.load_services(list(set(service.SERVICE_NAMES) - {'fleet', 'modelops'}))\n"
+        "service.load_services(list(set(service.SERVICE_NAMES) - {'fleet', 'connector', 'modelops'}))\n"
         "print({'torch', 'celery', 'redis', 'sqlalchemy'} & set(sys.modules))"
     )
     assert run(sys.executable, "-c", script).strip() == "set()"

@@ -10,17 +10,18 @@ from trafolens_services.http.service import SERVICE_NAMES
 
 pytestmark = pytest.mark.slow
 
+WITH_ROUTES = [name for name in SERVICE_NAMES if name != "connector"]
 CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
 
 
 @pytest.fixture(scope="module")
 def system():
     # PostgreSQL is the stricter database. Without a worker, generated jobs stay in the queue.
-    with Deployed(["redis", *SERVICE_NAMES]) as system:
+    with Deployed(["redis", *WITH_ROUTES]) as system:
         yield system
 
 
-@pytest.mark.parametrize("service", SERVICE_NAMES)
+@pytest.mark.parametrize("service", WITH_ROUTES)
 def test_generated_requests(system, service):
     command = [program("schemathesis"), "run", ROOT / "openapi" / f"{service}.json", "--checks", CHECKS]
     command += ["--url", f"http://{system.addresses[service]}:8000", "--seed", "1", "--max-examples", "20"]
@@ -31,8 +32,8 @@ def test_generated_requests(system, service):
         "examples,fuzzing",
     ]
     command += ["--generation-database", "none", "--suppress-health-check", "all", "--request-timeout", "120"]
-    # A generated address must never be called, so only the fleet's own tests set a webhook or a mail server.
-    command += ["--exclude-path-regex", "webhook|email", "--warnings", "off"]
+    # A generated address must never be called, so only the fleet's own tests set any.
+    command += ["--exclude-path-regex", "webhook|email|sources/|outputs/", "--warnings", "off"]
     done = subprocess.run(command, cwd=system.root, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout[-6000:] + done.stderr
     assert "Traceback" not in system.log(service)

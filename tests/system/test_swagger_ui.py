@@ -68,7 +68,7 @@ def test_every_example_works_offline(browser):
     # A fresh server has nothing to roll back to, and says so.
     assert "No version was active before" in problems.pop("roll_back_model")
     # No example can know the id of a record to delete, and `latest` deletes nothing.
-    for name in ("sample", "event", "alert", "webhook", "dataset", "work"):
+    for name in ("sample", "event", "alert", "webhook", "dataset", "work", "source"):
         assert "no " in problems.pop(f"delete_{name}").lower()
     assert "no " in problems.pop("undo_import").lower()
     # No stored example can be a reading of the last hours.

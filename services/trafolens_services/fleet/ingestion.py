@@ -21,6 +21,7 @@ from trafolens.readers.options import FuranUnit, GasUnit, LabOptions, LoadUnit, 
 from trafolens.readers.tables.survey import Survey
 from trafolens.records.nameplate import Label
 from trafolens.records.quantities import Signal
+from trafolens.schema import NAME_PATTERN
 from trafolens.store.statements import Page
 from trafolens.writer import TableFormat
 from trafolens_services.fleet.parameters import AnyAsset, DoomedId, NearIdsQuery, Now, RecordId
@@ -180,6 +181,10 @@ def push_readings(
     power_factor: Annotated[
         float | None, Query(ge=0.1, le=1, description="For MW that come without Mvar.")
     ] = None,
+    source: Annotated[
+        str | None,
+        Query(pattern=NAME_PATTERN, description="Whose tag map applies. Default: that of all that push."),
+    ] = None,
     rejected: Rejected = None,
 ) -> Response:
     """Store a historian's readings: plain JSON, Telegraf's shape, PI Web API's, or a table.
@@ -190,7 +195,14 @@ def push_readings(
         **dict(table), time_zone=time_zone, load_unit=load_unit, power_factor=power_factor
     )
     outcome = readings.import_readings(
-        backend.engine, sender, upload.read(), now, options, replace(identity, asset=asset), quantity=quantity
+        backend.engine,
+        sender,
+        upload.read(),
+        now,
+        options,
+        replace(identity, asset=asset),
+        quantity=quantity,
+        source=source,
     )
     if not sender.dry_run:
         backend.readings.labels("added").inc(outcome.report.readings_added)

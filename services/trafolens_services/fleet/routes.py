@@ -30,6 +30,7 @@ from trafolens_services.fleet import (
     ingestion,
     limits,
     settings,
+    sources,
     tap_sound,
     units,
     work,
@@ -55,6 +56,7 @@ for part in (
     tap_sound,
     history,
     electrical,
+    sources,
     settings,
     dashboard,
 ):

@@ -58,6 +58,7 @@ def create_app(services: Sequence[Service], settings: Settings, needs_keys: bool
         backend = install_backend(app, context)
         metrics.registry.register(backend)
         duties += [closing(backend), *(backend.housekeeping(duty) for one in services for duty in one.duties)]
+        duties += [one.background(backend, metrics.registry) for one in services if one.background]
 
     @asynccontextmanager
     async def lifespan(_app: FastAPI) -> AsyncIterator[None]:

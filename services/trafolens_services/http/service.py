@@ -1,21 +1,23 @@
 """What a service declares about itself, and the list of services."""
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from fastapi import APIRouter
+from prometheus_client import CollectorRegistry
 
 from trafolens.errors import InputError
 from trafolens.registry.kinds import Kind
 from trafolens_services.http.fastpath import FastRoute
 
 if TYPE_CHECKING:
-    from trafolens_services.http.stateful import Duty
+    from trafolens_services.http.stateful import Backend, Duty
 
 # Each is a package here whose `routes` module holds a `SERVICE`.
-SERVICE_NAMES = ("dga", "oltc", "inrush", "thermal", "fleet", "modelops")
+SERVICE_NAMES = ("dga", "oltc", "inrush", "thermal", "fleet", "connector", "modelops")
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class Service:
         stateful: Whether it uses the database. Only then does a route other than GET need the write role.
         public_paths: Paths open without a key, which must hold no data. One that ends in `*` is a prefix.
         duties: Periodic work on the database, which one process among all replicas does.
+        background: Work on the database that lasts as long as the process. It may add metrics.
         warm_up: Compiles whatever no default model does, before the first request.
     """
 
@@ -40,6 +43,7 @@ class Service:
     public_paths: Sequence[str] = ()
     fast_routes: Sequence[FastRoute[Any, Any]] = ()
     duties: Sequence["Duty"] = ()
+    background: Callable[["Backend", CollectorRegistry], AbstractContextManager[object]] | None = None
     warm_up: Callable[[], object] | None = None
 
 

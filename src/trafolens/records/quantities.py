@@ -98,10 +98,19 @@ POWERS = {
     "power_factor": Quantity(_scales({"": 1, "pu": 1, "%": 0.01}), -1, 1),
 }
 
+# The tag map makes `load_mva` of the first, and `cooling_stage` of the second.
+_OF_TAGS = {
+    "load_a": Quantity(_scales({"A": 1, "kA": 1e3}), -200_000, 200_000),
+    "cooler_running": Quantity(_NUMBER, 0, 1),
+}
+TAG_QUANTITIES = (*SIGNALS, *POWERS, *_OF_TAGS, *GASES)
+
 RATINGS = {
     "age_years": Quantity(_scales({"years": 1}), 0, 150),
     "voltage_kv": Quantity(_scales({"kV": 1, "V": 1e-3}), 0.001, 1200, zero_is_missing=True),
     "rating_mva": Quantity(_scales({"MVA": 1, "kVA": 1e-3}), 0.001, 5000, zero_is_missing=True),
 }
 
-QUANTITIES: dict[str, Quantity] = dict.fromkeys(GASES, GAS) | OIL_TESTS | SIGNALS | POWERS | RATINGS
+QUANTITIES: dict[str, Quantity] = (
+    dict.fromkeys(GASES, GAS) | OIL_TESTS | SIGNALS | POWERS | _OF_TAGS | RATINGS
+)

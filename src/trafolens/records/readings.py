@@ -28,6 +28,7 @@ class Readings:
         bad_values: Single values that cannot be used, by signal; under "" where that is not known.
         unzoned: Rows whose time had no offset while no zone was named, so that it stands as UTC.
         second_pass: Rows that lie in the second of the two like hours of an autumn night.
+        tagged: Values that go by a tag's address and not by a quantity's name, with their `row`.
     """
 
     time_s: NDArray[np.float64]
@@ -39,6 +40,7 @@ class Readings:
     bad_values: Mapping[str, Problems]
     unzoned: NDArray[np.bool_]
     second_pass: NDArray[np.intp]
+    tagged: pl.DataFrame | None = None
 
     def __len__(self) -> int:
         return len(self.time_s)

@@ -14,6 +14,7 @@ import { modelsPage } from "./page-models.js";
 import { planPage } from "./page-plan.js";
 import { reportPage } from "./page-report.js";
 import { settingsPage } from "./page-settings.js";
+import { sourcesPage } from "./page-sources.js";
 import { unitPage } from "./page-unit.js";
 import { controlsIn, region, settled } from "./regions.js";
 import { empty } from "./widgets.js";
@@ -26,6 +27,7 @@ const PAGES = {
   plan: ["Plan", planPage],
   report: ["Report", reportPage],
   import: ["Import", importPage],
+  sources: ["Sources", sourcesPage, "admin"],
   diagnose: ["Diagnose", diagnosePage],
   inrush: ["Inrush", inrushPage],
   models: ["Models", modelsPage],

@@ -24,6 +24,7 @@ const ICONS = {
   alerts: "M6 17v-6a6 6 0 0 1 12 0v6l1.5 1.5h-15zM10 21h4",
   plan: "M4 6h16v14H4zM4 10h16M8 3v4M16 3v4",
   import: "M12 15V4M7 9l5-5 5 5M4 16v4h16v-4",
+  sources: "M9 3v5M15 3v5M6 8h12v4a6 6 0 0 1-12 0zM12 18v3",
   inrush: "M13 3 5 14h6l-1 7 8-11h-6z",
   models: "m12 3 9 5-9 5-9-5zM3 12.5l9 5 9-5M3 16.5l9 5 9-5",
   report: "M6 3h8l4 4v14H6zM9 12h6M9 16h6",

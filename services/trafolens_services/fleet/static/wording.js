@@ -25,6 +25,9 @@ const LABELS = {
   power_factor_100c_percent: "Power factor at 100 °C (%)",
   tan_delta_90c_pu: "Tan δ at 90 °C",
   pcb_ppm: "PCB (ppm)",
+  water_rs_percent: "Water's relative saturation (%)",
+  load_mw: "Load (MW)",
+  load_mvar: "Load (Mvar)",
 };
 
 export function labelOf(name) {

@@ -19,7 +19,10 @@ def check_host(host: str, field: str) -> None:
     with suppress(ValueError):
         address = ipaddress.ip_address(host.strip("[]"))
         if address.is_link_local or address.is_multicast or address.is_unspecified:
-            raise InputError("A link-local, multicast or unspecified address cannot receive alerts.", field)
+            raise InputError(
+                "A link-local, multicast or unspecified address is never called. Give the server's own.",
+                field,
+            )
 
 
 def _wait(failures: int) -> timedelta:

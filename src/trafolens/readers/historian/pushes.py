@@ -1,6 +1,6 @@
 """Readings as historians send them: plain JSON, Telegraf's metrics, or PI Web API's streams."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -10,19 +10,26 @@ import polars as pl
 
 from trafolens import long_json
 from trafolens.errors import InputError
-from trafolens.readers.historian.signals import by_signal, is_good, readings_of, split_tag
+from trafolens.readers.historian.signals import TAGGED, by_signal, is_good, readings_of, split_tag, take_tags
+from trafolens.readers.historian.states import state_of
 from trafolens.readers.options import ReadingOptions
 from trafolens.readers.places import compartment_named
 from trafolens.readers.times import parse_sure_times
 from trafolens.records.account import Account, Problems
 from trafolens.records.readings import Readings
+from trafolens.records.tags import ADDRESS_CHARACTERS, IS_A_STATE
 from trafolens.schema import check_crowding
 
 _ASSET_KEYS = ("asset", "asset_id", "equipnum", "transformer")
 _TIME_KEYS = ("time", "timestamp")
 _QUALITY_KEYS = ("quality", "good", "questionable")
-_OTHER_KEYS = frozenset({*_ASSET_KEYS, *_TIME_KEYS, *_QUALITY_KEYS, "site", "quantity", "unit", "datatype"})
-_VALUES = pl.Schema({"row": pl.Int64, "name": pl.String, "unit": pl.String, "value": pl.Float64})
+_TAG_KEYS = ("tag", "address")
+_OTHER_KEYS = frozenset(
+    {*_ASSET_KEYS, *_TIME_KEYS, *_QUALITY_KEYS, *_TAG_KEYS, "site", "quantity", "unit", "datatype"}
+)
+_VALUES = pl.Schema(
+    {"row": pl.Int64, "name": pl.String, "unit": pl.String, "value": pl.Float64, "address": pl.String}
+)
 # Elements of an asset framework that are parts of a transformer, not transformers.
 _COMPONENTS = frozenset(
     {
@@ -53,8 +60,15 @@ _COMPONENTS = frozenset(
 _Item = tuple[Any, Mapping[str, Any], Mapping[str, Any]]
 
 
-def read_push(content: bytes, options: ReadingOptions, quantity: str | None = None) -> Readings:
-    """Read any of the JSON shapes. `quantity` applies where an item names none."""
+def read_push(
+    content: bytes, options: ReadingOptions, quantity: str | None = None, mapped: Collection[str] = ()
+) -> Readings:
+    """Read any of the JSON shapes.
+
+    Args:
+        quantity: Applies where an item names none.
+        mapped: The addresses of the tag map.
+    """
     check_crowding(content)
     try:
         document = long_json.loads(content.removeprefix(b"\xef\xbb\xbf"))
@@ -62,9 +76,9 @@ def read_push(content: bytes, options: ReadingOptions, quantity: str | None = No
         raise InputError(
             f"This is not JSON ({error}). Send a missing value as null, not NaN.", "body"
         ) from None
-    assets, origins, times, values, errors, not_numbers = [], [], [], [], [], []
+    assets, origins, times, values, errors, not_numbers, states = [], [], [], [], [], [], []
     for row, (item, labels, own) in enumerate(_items(document)):
-        assets.append(_text(_first(labels, _ASSET_KEYS)))
+        assets.append(asset := _text(_first(labels, _ASSET_KEYS)))
         origins.append(_text(labels.get("site")))
         times.append(_text(_first(labels, _TIME_KEYS)))
         if flaw := _flaw(item, labels, own):
@@ -72,18 +86,24 @@ def read_push(content: bytes, options: ReadingOptions, quantity: str | None = No
             continue
         part, unit = labels.get("part", ""), str(labels.get("unit") or "")[:40]
         for name, value in own.items():
+            tag = None
             if name.lower() == "value":
-                name = str(labels.get("quantity") or quantity or labels.get("name") or "value")
+                tag = _tag_of(labels, mapped)
+                name = str(labels.get("quantity") or quantity or labels.get("name") or tag or "value")
+            address = (tag or (f"{asset}.{name}" if asset else name))[:ADDRESS_CHARACTERS]
             if type(value) in (int, float):
-                values.append((row, part + name[:200], unit, float(value)))
+                values.append((row, part + name[:200], unit, float(value), address))
+            elif address in mapped and (state := state_of(value)) is not None:
+                states.append((row, address, state, unit, IS_A_STATE))
             else:
                 not_numbers.append((row, "{} is not a number.", _shown(value)))
     count = len(times)
-    columns, unknown = by_signal(
-        pl.DataFrame([[one[at] for one in values] for at in range(len(_VALUES))], _VALUES, orient="col"),
-        count,
-        options,
-    )
+    frame = pl.DataFrame([[one[at] for one in values] for at in range(len(_VALUES))], _VALUES, orient="col")
+    frame, tagged = take_tags(frame, frame["address"], mapped)
+    if states:
+        of_states = pl.DataFrame(states, TAGGED, orient="row")
+        tagged = of_states if tagged is None else pl.concat([tagged, of_states])
+    columns, unknown = by_signal(frame, count, options)
     return readings_of(
         parse_sure_times(pl.Series(times, dtype=pl.String), "time", options.date_order)[0],
         columns,
@@ -93,7 +113,14 @@ def read_push(content: bytes, options: ReadingOptions, quantity: str | None = No
         origins=pl.Series(origins, dtype=pl.String) if any(origins) else None,
         errors=Problems.of(errors),
         bad_values={"": Problems.of(not_numbers) + unknown},
+        tagged=tagged,
     )
+
+
+def _tag_of(labels: Mapping[str, Any], mapped: Collection[str]) -> str | None:
+    """Return the tag that an item names. Of PI's path and name, either may be the mapped one."""
+    path = labels.get("path")
+    return path if isinstance(path, str) and path in mapped else _text(_first(labels, _TAG_KEYS))
 
 
 def _first(labels: Mapping[str, Any], keys: tuple[str, ...]) -> object:
@@ -170,10 +197,10 @@ def _pi_items(node: Any, labels: dict[str, Any], depth: int) -> Iterator[_Item]:
         return
     path, name = node.get("Path"), node.get("Name")
     if isinstance(path, str) and "|" in path:
-        labels = labels | _of_path(path[:1000])
-    elif isinstance(name, str):
-        asset, name = split_tag(name)
-        labels = labels | {"name": name} | ({"asset": asset} if asset else {})
+        labels = labels | _of_path(path[:1000]) | {"tag": path}
+    elif isinstance(tag := name, str):
+        asset, name = split_tag(tag)
+        labels = labels | {"name": name, "tag": tag, "path": path} | ({"asset": asset} if asset else {})
     if node.get("UnitsAbbreviation"):
         labels = labels | {"unit": node["UnitsAbbreviation"]}
     if "Timestamp" in node:

@@ -1,7 +1,7 @@
 """What every shape of readings has in common: naming signals, their quality, and the apparent load."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import cache
 
@@ -25,6 +25,7 @@ NEEDS_POWER_FACTOR = "A load in MW or kW heats by its MVA. Send its Mvar too, or
 WINDINGS_NEED_MVA = "Give each winding's load in per unit, per cent, kVA or MVA."
 # A laboratory's file has these, and a monitor's does not.
 OF_A_LABORATORY = ("apparatus", "compartment", "acidity_mg_koh_g", "breakdown_kv", "furfural_ppm")
+TAGGED = ("row", "address", "value", "unit", "flaw")
 
 # OPC UA says StatusGood and OK (0x0), and Ignition says Good. In OPC DA, every code from 192 to 219 is good.
 _GOOD = re.compile(
@@ -63,7 +64,7 @@ def as_load(meaning: Meaning, options: ReadingOptions) -> Meaning:
 def _signal(name: str, unit: str, options: ReadingOptions, by_winding: bool) -> Meaning | tuple[str, str]:
     """Return what a value's name and unit mean, or else why not and the text at fault."""
     meaning = vocabulary().meaning(name)
-    if meaning is None or meaning.prefix or meaning.field not in (*MEASURED, "load"):
+    if meaning is None or not _is_quantity(name):
         return f"“{{}}” is no quantity. Use one of: {', '.join([*SIGNALS, *GASES])}.", name
     if by_winding and meaning.field in ("load", *LOADS, *POWERS):
         if meaning.part not in WINDINGS:
@@ -78,6 +79,27 @@ def _signal(name: str, unit: str, options: ReadingOptions, by_winding: bool) -> 
         choices = ", ".join(filter(None, units_of("load" if meaning.field in LOADS else meaning.field)))
         return f"The unit of “{{}}” is missing, unknown or at odds with it. Use: {choices or 'none'}.", name
     return (f"“{{}}”: {WINDINGS_NEED_MVA}", name) if meaning.part and meaning.field in POWERS else meaning
+
+
+def take_tags(
+    values: pl.DataFrame, addresses: pl.Series, mapped: Collection[str]
+) -> tuple[pl.DataFrame, pl.DataFrame | None]:
+    """Set apart the values whose address is in the tag map, or whose name is no quantity's."""
+    known = [address for address in addresses.unique().to_list() if address in mapped] if mapped else []
+    names = (values["name"].filter(~addresses.is_in(known)) if known else values["name"]).unique()
+    if len(names) > limits.SIGNAL_NAMES:
+        raise LimitError(f"The readings may go by {limits.SIGNAL_NAMES:,} names. Split them.", "body")
+    unknown = [name for name in names.to_list() if not _is_quantity(name)]
+    if not known and not unknown:
+        return values, None
+    is_tag = addresses.is_in(known) | values["name"].is_in(unknown)
+    tagged = values.with_columns(address=addresses, flaw=pl.lit(None, pl.String)).filter(is_tag)
+    return values.filter(~is_tag), tagged.select(TAGGED)
+
+
+def _is_quantity(name: str) -> bool:
+    meaning = vocabulary().meaning(name)
+    return meaning is not None and not meaning.prefix and meaning.field in (*MEASURED, "load")
 
 
 def by_signal(
@@ -114,11 +136,18 @@ def readings_of(
     origins: pl.Series | None = None,
     errors: Problems,
     bad_values: Mapping[str, Problems],
+    tagged: pl.DataFrame | None = None,
 ) -> Readings:
     """Put the times in UTC, and make apparent load of active power."""
     count = len(times.clock)
     units = assets if origins is None or assets is None else origins.fill_null("") + "/" + assets
-    time_s, second_pass, unzonable = utc_seconds(times, options.time_zone, units, columns)
+    clocks, filled = units, columns
+    if tagged is not None and options.time_zone:
+        # Each tag passes through autumn's repeated hour on its own.
+        of_rows = pl.repeat("", count, eager=True).scatter(tagged["row"], tagged["address"])
+        clocks = of_rows if units is None else units.fill_null("") + of_rows
+        filled = {**columns, "": np.where(of_rows == "", np.nan, 0.0)}
+    time_s, second_pass, unzonable = utc_seconds(times, options.time_zone, clocks, filled)
     errors += times.problems + unzonable
     errors += Problems.where(np.isnat(times.clock), "The time is missing.")
     if errors:
@@ -130,7 +159,7 @@ def readings_of(
         bad_values = {**bad_values, "load_mw": bad_values.get("load_mw", Problems()) + unusable_powers}
     bare = np.isnan(times.utc_offset_s) & ~np.isnan(time_s) & (options.time_zone is None)
     bad_values = {name: problems for name, problems in bad_values.items() if problems}
-    return Readings(time_s, columns, assets, origins, account, errors, bad_values, bare, second_pass)
+    return Readings(time_s, columns, assets, origins, account, errors, bad_values, bare, second_pass, tagged)
 
 
 def _with_apparent_load(

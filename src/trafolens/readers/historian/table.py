@@ -1,5 +1,10 @@
 """Readings as a historian exports them: a column for each signal, or a row for each tag and time."""
 
+import copy
+from collections.abc import Collection
+from dataclasses import replace
+from functools import lru_cache
+
 import numpy as np
 import polars as pl
 
@@ -9,20 +14,23 @@ from trafolens.readers.historian.signals import (
     MEASURED,
     NEEDS_POWER_FACTOR,
     OF_A_LABORATORY,
+    TAGGED,
     WINDINGS_NEED_MVA,
     as_load,
     by_signal,
     is_good,
     readings_of,
     split_tag,
+    take_tags,
     vocabulary,
 )
+from trafolens.readers.historian.states import state_of
 from trafolens.readers.options import LoadUnit, ReadingOptions
 from trafolens.readers.places import compartment_named
 from trafolens.readers.tables.doubts import ask_about_missing_gases, ask_about_words
 from trafolens.readers.tables.files import Remembered
 from trafolens.readers.tables.header import Column
-from trafolens.readers.tables.headings import LOADS, Meaning, key_of
+from trafolens.readers.tables.headings import LOADS, Meaning, Vocabulary, key_of
 from trafolens.readers.tables.labels import holds_units, meanings, with_one_id
 from trafolens.readers.tables.sources import TableSource, read_table
 from trafolens.readers.tables.table import Table
@@ -30,6 +38,7 @@ from trafolens.records.account import Problems
 from trafolens.records.gases import FAULT_GASES
 from trafolens.records.quantities import GASES, POWERS
 from trafolens.records.readings import Readings, signal_name
+from trafolens.records.tags import ADDRESS_CHARACTERS, IS_A_STATE
 
 _TEMPERATURES = ("top_oil_c", "hot_spot_c")
 
@@ -42,6 +51,7 @@ def read_reading_table(
     bare_load_unit: LoadUnit | None = None,
     by_winding: bool = False,
     remembered: Remembered | None = None,
+    mapped: Collection[str] | None = None,
 ) -> Readings:
     """Read a table with a time, and perhaps an asset and a quality.
 
@@ -49,8 +59,10 @@ def read_reading_table(
         quantity: What a column of values holds, where no other column says.
         bare_load_unit: That of a load for which neither the heading nor `options` gives one.
         by_winding: Read the load of each of three windings, and not the unit's.
+        mapped: The addresses of the tag map, where there is one. They may head columns, or name rows.
     """
-    table = _without_a_laboratorys_columns(read_table(source, vocabulary(), options, remembered=remembered))
+    table = read_table(source, _headings_beside(mapped), options, remembered=remembered)
+    table, tagged, of_tags = _columns_of_tags(_without_a_laboratorys_columns(table), mapped)
     units = next((table.text(one) for one in table.columns("unit") if holds_units(table, one)), None)
     table = _with_settled_loads(with_one_id(table)[0], options, bare_load_unit, by_winding)
     table = _with_settled_temperatures(table)
@@ -60,11 +72,12 @@ def read_reading_table(
         table, "quality", lambda cell: cell.lower().startswith(("bad", "uncertain", "questionable"))
     )
     assets = table.text("id") if "id" in table else None
-    if table.columns(*MEASURED):
+    if table.columns(*MEASURED) or tagged is not None:
         table = table.reread(dict.fromkeys(table.columns("quantity", "value")))
         columns, bad_values = _columns(table, options)
+        bad_values[""] = of_tags
     elif "value" in table and (quantity or "quantity" in table):
-        columns, bad_values, named = _tags(table, quantity, units, options, by_winding)
+        columns, bad_values, named, tagged = _tags(table, quantity, units, options, by_winding, mapped)
         assets = assets if assets is not None else named if named.count() else None
     else:
         raise table.lacks("of a reading, such as load_pu, ambient_c or top_oil_c", "top_oil_c")
@@ -83,6 +96,7 @@ def read_reading_table(
         origins=table.text("site") if "site" in table else None,
         errors=errors,
         bad_values=bad_values,
+        tagged=tagged,
     )
     reasons = [problem.reason for problem in readings.bad_values.get("load_mw", Problems()).groups]
     if NEEDS_POWER_FACTOR in reasons and not readings.columns.keys() & {"load_mva", "load_pu"}:
@@ -186,13 +200,80 @@ def _columns(table: Table, options: ReadingOptions) -> tuple[dict[str, Floats], 
 
 
 def _tags(
-    table: Table, quantity: str | None, units: pl.Series | None, options: ReadingOptions, by_winding: bool
-) -> tuple[dict[str, Floats], dict[str, Problems], pl.Series]:
-    """Read a row for each value. Also return the assets that the tags name."""
-    tags, which = meanings(split_tag, table.text("quantity").fill_null(quantity or "value"))
+    table: Table,
+    quantity: str | None,
+    units: pl.Series | None,
+    options: ReadingOptions,
+    by_winding: bool,
+    mapped: Collection[str] | None,
+) -> tuple[dict[str, Floats], dict[str, Problems], pl.Series, pl.DataFrame | None]:
+    """Read a row for each value. Also return the assets that the tags name, and the tag map's values."""
+    addresses = table.text("quantity").fill_null(quantity or "value")
+    tags, which = meanings(split_tag, addresses)
     assets, names = (pl.Series([tag[n] for tag in tags], dtype=pl.String).gather(which) for n in (0, 1))
     values, problems = table.numbers("value").exact()
     frame = pl.DataFrame({"row": np.arange(len(table)), "name": names, "value": values})
     frame = frame.with_columns(unit=pl.lit("") if units is None else units.fill_null("")).drop_nans()
+    tagged = None
+    if mapped is not None:
+        if "id" in table:
+            # A bare name such as TOT is another tag at each unit.
+            with_asset = (table.text("id") + "." + addresses).fill_null(addresses)
+            addresses = with_asset.zip_with(assets.is_null(), addresses)
+        addresses = addresses.str.head(ADDRESS_CHARACTERS)
+        frame, tagged = take_tags(frame, addresses.gather(frame["row"]), mapped)
+        if mapped and problems:
+            states, problems = _states(table.text("value"), addresses, mapped, problems)
+            tagged = states if tagged is None else pl.concat([tagged, states])
     columns, unknown = by_signal(frame, len(table), options, by_winding)
-    return columns, {"": problems + unknown}, assets
+    return columns, {"": problems + unknown}, assets, tagged
+
+
+def _headings_beside(mapped: Collection[str] | None) -> Vocabulary:
+    """Keep a mapped tag from being read as the quantity that its name resembles."""
+    if not mapped:
+        return vocabulary()
+    own = copy.copy(vocabulary())
+    own.meaning = lru_cache(maxsize=None)(lambda text: None if text in mapped else vocabulary().meaning(text))
+    return own
+
+
+def _columns_of_tags(
+    table: Table, mapped: Collection[str] | None
+) -> tuple[Table, pl.DataFrame | None, Problems]:
+    """Read the columns that mapped tags head."""
+    frames, problems, read = [], Problems(), {}
+    for position in table.header.unknown:
+        if mapped and (address := table.header.headings[position]) in mapped:
+            values, bad = table.numbers(position).exact()
+            addresses = pl.repeat(address, len(table), eager=True)
+            states, bad = _states(table.text(position), addresses, mapped, bad)
+            frame = pl.DataFrame({"row": np.arange(len(table)), "address": addresses, "value": values})
+            frames += [frame.drop_nans().with_columns(unit=pl.lit(""), flaw=pl.lit(None, pl.String)), states]
+            problems, read[address] = problems + bad.about(address[:60]), "tag"
+    if not frames:
+        return table, None, problems
+    ignored = [heading for heading in table.account.ignored_columns if heading not in read]
+    account = replace(table.account, columns={**table.account.columns, **read}, ignored_columns=ignored)
+    unknown = [position for position in table.header.unknown if table.header.headings[position] not in read]
+    return (
+        replace(table, header=replace(table.header, unknown=unknown), account=account),
+        pl.concat(frames),
+        problems,
+    )
+
+
+def _states(
+    cells: pl.Series, addresses: pl.Series, mapped: Collection[str], problems: Problems
+) -> tuple[pl.DataFrame, Problems]:
+    """Take the cells of mapped tags that say on or off out of the unreadable ones."""
+    rows = np.flatnonzero(problems.flags(len(cells)))
+    states, which = meanings(
+        lambda address, cell: state_of(cell) if address in mapped else None, addresses[rows], cells[rows]
+    )
+    value = pl.Series(states, dtype=pl.Float64).gather(which)
+    frame = pl.DataFrame({"row": rows, "address": addresses[rows], "value": value}).drop_nulls()
+    is_other = np.bincount(frame["row"], minlength=len(cells)) == 0
+    return frame.with_columns(unit=pl.lit(""), flaw=pl.lit(IS_A_STATE)).select(TAGGED), problems.among(
+        is_other
+    )

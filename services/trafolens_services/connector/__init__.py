@@ -1,0 +1,1 @@
+"""Reads the plant's systems, and gives points back."""

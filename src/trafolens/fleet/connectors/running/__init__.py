@@ -1,0 +1,1 @@
+"""What all protocols share while they run: leases, retries, history and the one writer."""

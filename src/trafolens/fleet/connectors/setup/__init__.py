@@ -1,0 +1,1 @@
+"""What an administrator sets: sources, their tags, and outputs."""
