@@ -159,7 +159,7 @@ def parse_long_json(schema: type[SchemaT], text: bytes, joins: Joins | None = No
     Args:
         joins: For some schemas, what makes a field's value of a long list's validated pieces.
     """
-    if len(text) < 4 * _PIECE_BYTES:
+    if len(text) < 8 * _PIECE_BYTES:
         return parse_json(schema, text)
     text = text.removeprefix(b"\xef\xbb\xbf")
     check_crowding(text)

@@ -1,5 +1,6 @@
 """Checking a caller's arguments as a route would."""
 
+import os
 from collections.abc import Mapping
 from functools import cache
 from os import PathLike
@@ -31,12 +32,19 @@ def settings_at(data_dir: FilePath | None) -> Settings:
 
 
 @cache
+def _registry_dir(data_dir: FilePath | None, _of_environment: str | None) -> Path:
+    # Reading the settings takes ten times as long as a diagnosis.
+    return settings_at(data_dir).registry_dir
+
+
+@cache
 def _live(kind: Kind[Any], registry_dir: Path) -> LiveModels[Any]:
     return LiveModels(kind, Registry(registry_dir))
 
 
 def active_model(kind: Kind[PredictorT], name: str, data_dir: FilePath | None) -> PredictorT:
     """Return a model's active version. Without a registry, `default` is the bundled one."""
-    models: LiveModels[PredictorT] = _live(kind, settings_at(data_dir).registry_dir.resolve())
+    folder = _registry_dir(data_dir and os.fspath(data_dir), os.getenv("TRAFOLENS_DATA_DIR"))
+    models: LiveModels[PredictorT] = _live(kind, folder.resolve())
     models.refresh()
     return models.get(name)

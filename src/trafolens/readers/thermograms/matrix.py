@@ -40,9 +40,9 @@ def from_rows(rows: Sequence[Sequence[float | None]], unit: TemperatureUnit | No
 def read_matrix(content: bytes, unit: TemperatureUnit | None, encoding: str | None = None) -> Thermogram:
     """Find the block of numbers in a CSV or spreadsheet, without titles and row or column numbers."""
     with grids(content, encoding) as readings:
-        tops = [([_cells(row) for row in islice(g.rows, _TOP_ROWS)], g.rows, g.usual_mark) for g in readings]
-        top, rest, mark = max(
-            tops, key=lambda reading: sum(map(_count_numbers, reading[0])), default=([], iter(()), None)
+        tops = [([_cells(row) for row in islice(g.rows, _TOP_ROWS)], g.rows) for g in readings]
+        top, rest = max(
+            tops, key=lambda reading: sum(map(_count_numbers, reading[0])), default=([], iter(()))
         )
         width = max(map(_count_numbers, top), default=0)
         _refuse_a_table([row for reading in tops for row in reading[0][:_HEADER_ROWS]])
@@ -60,7 +60,7 @@ def read_matrix(content: bytes, unit: TemperatureUnit | None, encoding: str | No
     # The unit may stand above the matrix, in its corner or below it.
     outer = (cell for row in (*top[: first + 1], *rows[-_HEADER_ROWS:]) for cell in row)
     words = " ".join(cell[:200] for cell in outer if cell and not _NUMBER.fullmatch(cell))
-    return _in_celsius(_block(rows, mark), unit or _stated_unit(words), "file")
+    return _in_celsius(_block(rows), unit or _stated_unit(words), "file")
 
 
 def _refuse_a_table(rows: list[list[str]]) -> None:
@@ -96,7 +96,7 @@ def _is_pixel_row(row: list[str]) -> bool:
     return _count_numbers(row) == sum(map(bool, row)) >= 3
 
 
-def _block(rows: list[list[str]], usual_mark: DecimalMark | None) -> Pixels:
+def _block(rows: list[list[str]]) -> Pixels:
     """Return the pixels of rows that begin with the matrix."""
     width = max(map(len, rows))
     check_size(width, len(rows))
@@ -108,12 +108,13 @@ def _block(rows: list[list[str]], usual_mark: DecimalMark | None) -> Pixels:
         .select(pl.when(pl.col("cell") != "").then("cell"))["cell"]
     )
     # No pixel is in the thousands, so 21,345 has a decimal comma.
-    mark = find_decimal_mark([text], None) or ("," if text.str.contains(",").any() else usual_mark or ".")
+    has_comma = text.str.contains("[,，]").any()
+    mark: DecimalMark = find_decimal_mark([text], None) or "," if has_comma else "."
     exact, problems = parse_numbers(text, mark).exact()
     values = exact.reshape(len(rows), width)
     # A pixel past the camera's range, such as >150, belongs to the image, and may be the one that matters.
-    bounds = text.str.contains(f"^{_NUMBER.pattern}$").fill_null(False).to_numpy().reshape(values.shape)
-    filled = ~np.isnan(values) | bounds
+    filled, unread = ~np.isnan(values), np.flatnonzero(np.isnan(exact))
+    filled.flat[unread] = text.gather(unread).str.contains(f"^{_NUMBER.pattern}$").fill_null(False).to_numpy()
     bottom = int(np.flatnonzero(filled.sum(1) > filled.sum(1).max() / 2)[-1]) + 1
     while bottom < len(rows) and _is_pixel_row(rows[bottom]):
         bottom += 1
