@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -18,6 +19,7 @@ import soundfile
 
 from benchmarks.bench_thermal import json_body, minutes, table_body
 from benchmarks.measuring import print_table, process_seconds
+from tests.inrush.records import combined, opening, written
 from tests.support.apps import eventually
 from tests.support.models import SAMPLE
 from tests.support.systems import Embedded
@@ -105,6 +107,20 @@ def calibration():
     return to_json({"transformer": "reference", "closings": [closing] * 50})
 
 
+def record():
+    """Return an opening with the most samples, and with spare channels up to the most bytes."""
+    short = opening([0.5, -0.2, -0.3], per_cycle=1000, before=900, after=100)
+    spare = [replace(short.channels[0], number=n, name=f"spare {n}", unit="mm") for n in range(4, 18)]
+    cfg, dat = written(replace(short, channels=[*short.channels, *spare]), "BINARY")
+    rows = np.frombuffer(dat, [("head", "<u4", 2), ("values", "<i2", 17)])
+    text = pl.DataFrame(np.hstack([rows["head"], rows["values"]])).write_csv(include_header=False)
+    return combined(cfg.replace(b"BINARY", b"ASCII"), text.encode())
+
+
+def register(rows):
+    return dated(rows, rows).select("id", rated_power_mva=40, voltage_kv=110, year=1990)
+
+
 def decade(form):
     return json_body(*minutes(10)) if form == "json" else table_body(form, *minutes(10))
 
@@ -144,12 +160,15 @@ CASES = [
         "thermal/infrared",
     ),
     ("an hour of audio", audio, "oltc/classify"),
+    ("a COMTRADE record of 125 MB as text", record, "inrush/remanence"),
     ("32 MB of closings, refused once parsed", calibration, "inrush/calibrate"),
     ("a push of 32 MB", lambda: listed("readings", readings(380_000, 100)), "fleet/readings"),
     ("a push of 32 MB from Telegraf", partial(telegraf, 290_000), "fleet/readings"),
     ("a push of 32 MB from PI", partial(pi_streams, 640_000), "fleet/readings"),
     ("fleet: 1,000,000 rows of readings", csv(readings, 10**6, 100), "fleet/readings"),
     ("fleet: 500,000 laboratory rows", csv(laboratory, SAMPLES, 50_000), "fleet/imports"),
+    ("fleet: a register of 200,000 units", csv(register, limits.REGISTER_ROWS), "fleet/register"),
+    ("fleet: 1,000,000 electrical results", csv(bushings, limits.ELECTRICAL_RESULTS), "fleet/tests"),
 ]
 
 

@@ -1,6 +1,6 @@
 """Arithmetic on years of readings, a block at a time."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -26,3 +26,23 @@ def blockwise(
     for rows in blocks(len(result)):
         result[rows] = formula(*(column[rows] for column in columns))
     return result
+
+
+class Pending:
+    """A column that is worked out only when some of it is taken, so that an answer never holds it whole."""
+
+    def __init__(
+        self, formula: Callable[..., NDArray[Any]], columns: Sequence[NDArray[Any]], dtype: DTypeLike
+    ) -> None:
+        self.formula, self.columns, self.dtype = formula, columns, dtype
+        self.shape = columns[0].shape
+
+    def __len__(self) -> int:
+        return len(self.columns[0])
+
+    def __getitem__(self, rows: slice) -> NDArray[Any]:
+        return blockwise(self.formula, *(column[rows] for column in self.columns), dtype=self.dtype)
+
+    def tolist(self) -> Any:
+        """Return every value."""
+        return self[:].tolist()

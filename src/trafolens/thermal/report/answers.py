@@ -22,7 +22,7 @@ from trafolens.thermal.operation.forecast import forecast
 from trafolens.thermal.operation.overload import overload
 from trafolens.thermal.operation.simulation import UNKNOWN_TAP_WARNING, lacks_taps, simulate
 from trafolens.thermal.physics.ageing import IEEE_NORMAL_LIFE_H, IEEE_REFERENCE_C
-from trafolens.thermal.physics.blocks import blockwise
+from trafolens.thermal.physics.blocks import Pending, blockwise
 from trafolens.thermal.physics.iec import Array
 from trafolens.thermal.report import requests
 from trafolens.thermal.series.cleaning import Series
@@ -37,9 +37,9 @@ class Question(Generic[RequestT]):
     """A request, with the files and the fitted model that came beside it.
 
     Attributes:
-        form: What the answer is for. `library` gives its times as a list of ISO 8601. `json` leaves them to
-            be written later, since as text ten years of them take hundreds of megabytes. `table` gives a
-            series of instants, and the intervals in single precision.
+        form: What the answer is for. `library` gives arrays, and times as a list of ISO 8601. The others
+            leave times and intervals to be worked out as they are written: `json` as text, and `table` as
+            instants and in single precision.
     """
 
     request: RequestT
@@ -125,8 +125,9 @@ def answer_simulation(
     has_times = question.table is not None or question.form == "table"
     dtype = np.float32 if question.form == "table" else np.float64
 
-    def edge(band: Band, side: np.ufunc, distance_k: Array) -> Array:
-        return rows(blockwise(lambda *block: side(*block).round(1), band.mean_c, distance_k, dtype=dtype))
+    def edge(band: Band, side: np.ufunc, distance_k: Array) -> Array | Pending:
+        column = Pending(lambda *block: side(*block).round(1), (band.mean_c, distance_k), dtype)
+        return rows(column[:]) if question.form == "library" or series.input_rows is not None else column
 
     oil, hot_spot = estimate.top_oil, estimate.hot_spot
     result = requests.SimulatedTemperatures(

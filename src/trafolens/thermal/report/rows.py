@@ -19,7 +19,7 @@ def rows_of(result: Report, is_read_by_people: bool) -> pl.DataFrame:
             if name == "time"
             else cells.round(2)
             if is_read_by_people
-            else cells.astype("float32", copy=False)
+            else cells[:].astype("float32", copy=False)
             for name, cells in result
             if _is_column(name) and cells is not None
         }
