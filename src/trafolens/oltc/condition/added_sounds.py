@@ -20,6 +20,7 @@ _LEAST_BLOCKS, _LONG_BLOCKS = 9, 16
 _GRINDING_BANDS, _ARCING_BANDS = 5, 3
 _ARCING_FRAMES = 5
 _BURST_DB = 8.5
+_LEVEL_DB = 1.8
 _ECHO = 10**-3.0
 # Below this lie the hum and the motor's own tones.
 _LOWEST_SQUEAL_HZ, _LOWEST_GRINDING_HZ, _LOWEST_ARCING_HZ = 900, 500, 2000
@@ -72,29 +73,35 @@ def _is_sure(signature: Signature, level_db: float) -> bool:
 def _check_squeal(result: Comparison, signature: Signature, motor: Floats, bands: NDArray[np.bool_]) -> bool:
     """Report a tone that lasts without a break, and tell whether it surely is a squeal."""
     around = _around(signature)
+    # A drive that runs a little slower moves its own tones into the next band.
+    motor = np.maximum(motor, 0.3 * ndimage.maximum_filter1d(motor, 3))
     usual = motor + middle(around)
     over_db = decibels(_blocks(signature.running) / usual)
     tones_db = _tones_db(over_db) * (bands & (CENTRES_HZ > _LOWEST_SQUEAL_HZ))
     held_db = _held(tones_db, _LEAST_BLOCKS)
     if held_db.max() <= _SQUEAL_DB:
         return False
-    outside_db = _tones_db(decibels((around + motor) / usual)).max(axis=0) * (CENTRES_HZ > _LOWEST_SQUEAL_HZ)
-    block, band = np.unravel_index((held_db - 0.5 * outside_db).argmax(), held_db.shape)
+    others_db = _tones_db(decibels((around + motor) / usual)) * (CENTRES_HZ > _LOWEST_SQUEAL_HZ)
+    outside_db = others_db.max(axis=0)
+    own_tones_db = np.where(held_db > _SQUEAL_DB, held_db - 0.5 * outside_db, -np.inf)
+    block, band = np.unravel_index(own_tones_db.argmax(), held_db.shape)
     tone_db, near = float(held_db[block, band]), slice(max(band - 1, 0), band + 2)
-    pitch_hz = CENTRES_HZ[near][over_db[block : block + _LEAST_BLOCKS, near].mean(axis=0).argmax()]
-    text = (
-        f"squeal near {pitch_hz / 1000:.1f} kHz at {signature.running_s[block * _BLOCK]:.1f} s, "
-        f"{tone_db:.0f} dB above the usual drive"
+    own_db, time_s = over_db[block : block + _LEAST_BLOCKS, near], signature.running_s[block * _BLOCK]
+    pitch_hz = CENTRES_HZ[near][own_db.mean(axis=0).argmax()]
+    text = f"squeal near {pitch_hz / 1000:.1f} kHz at {time_s:.1f} s, {tone_db:.0f} dB above the usual drive"
+    # A call swells and fades. A squeal keeps its level, or outlasts a call, or comes where no bird sings.
+    has_birds, long_db = outside_db.max() > _SQUEAL_DB, _held(tones_db, _LONG_BLOCKS)[:, near].max()
+    is_level = own_db.max(axis=1).std() < _LEVEL_DB
+    is_squeal = (
+        is_level or long_db > _SQUEAL_DB + 3 * has_birds or (tone_db > 2 * _SQUEAL_DB and not has_birds)
     )
-    # Where birds sing, or the tone is faint, it has to outlast a call.
-    is_plain = tone_db > 2 * _SQUEAL_DB and outside_db.max() < _SQUEAL_DB
-    lasts = is_plain or _held(tones_db, _LONG_BLOCKS)[:, near].max() > _SQUEAL_DB
-    is_sure = (
-        lasts
-        and tone_db > max(1.5 * outside_db[band] + 5, outside_db.max())
-        and signature.snr_db >= LEAST_SNR_DB
+    is_sure = is_squeal and tone_db > 1.5 * _held(others_db, _LEAST_BLOCKS)[:, band].max() + 5
+    is_sure &= tone_db > outside_db[band] + 3 and (
+        signature.snr_db >= LEAST_SNR_DB or long_db > 2 * _SQUEAL_DB
     )
-    result.report(text, is_sure, "which may be a bird or other noise", is_added=True)
+    result.call_s = None if is_sure else time_s
+    if is_squeal or not has_birds or tone_db > outside_db.max() + 3:
+        result.report(text, is_sure, "which may be a bird or other noise", is_added=True)
     return is_sure
 
 
@@ -111,7 +118,11 @@ def _check_grinding(
     if (noise_db := float(held_db.max())) > _GRINDING_DB:
         time_s = signature.running_s[int(held_db.argmax()) * _BLOCK]
         text = f"grinding or rubbing at {time_s:.1f} s, {noise_db:.0f} dB above the usual drive"
-        result.report(text, _is_sure(signature, noise_db), is_added=True)
+        is_call = (
+            result.is_in_a_call(time_s)
+            and _broad_db(_held(over_db, _LONG_BLOCKS), _GRINDING_BANDS).max() < _GRINDING_DB
+        )
+        result.report(text, _is_sure(signature, noise_db) and not is_call, is_added=True)
 
 
 def check_running(result: Comparison, signature: Signature, response: Floats) -> None:
@@ -140,6 +151,9 @@ def check_arcing(result: Comparison, signature: Signature, response: Floats) -> 
     delay = int(max(late_ms, 0) / 1000 / FRAME_S)
     usual = ndimage.maximum_filter1d(reference.diverter_map, delay + 1, axis=0, origin=delay // 2)
     noise = paired(np.maximum(signature.sounds["diverter_switch"].noise, around.max(axis=0)))
+    if len(running := paired(_blocks(signature.running))):
+        # A drive's own rattle comes and goes throughout its run.
+        noise = np.maximum(noise, np.sort(running, axis=0)[int(0.9 * len(running))])
     heard = diverter_map(signature)[:count]
     # An echo that is new, because the microphone was moved, stays far below the impacts.
     expected = usual[:count] * paired(response) / 2 + noise + _ECHO * heard.max(axis=0)

@@ -16,6 +16,7 @@ from trafolens.oltc.results import Measure
 _FALSE_ALARM = 0.004
 # Noise this near to the operation's own level can pass for any added sound.
 LEAST_SNR_DB = 4.0
+_CALL_S = 0.4
 
 
 def _spread(values: Sequence[float]) -> float:
@@ -33,7 +34,8 @@ class Comparison:
     """Findings are sure differences. Doubts are checks that the recording did not allow.
 
     `unclear` counts the usual events that were hidden by noise or heard only faintly. `added_sounds` counts
-    the findings that a sound from outside the tap changer could cause too.
+    the findings that a sound from outside the tap changer could cause too. `call_s` is when a tone began that
+    may be a bird's call, and may cause other differences there.
     """
 
     reference: Reference
@@ -43,6 +45,11 @@ class Comparison:
     novelty: float | None = None
     unclear: int = 0
     added_sounds: int = 0
+    call_s: float | None = None
+
+    def is_in_a_call(self, time_s: float) -> bool:
+        """Tell whether a call may have sounded at this time."""
+        return self.call_s is not None and -_CALL_S < time_s - self.call_s < 2 * _CALL_S
 
     def report(
         self, text: str, sure: bool, otherwise: str = "which may be noise", *, is_added: bool = False

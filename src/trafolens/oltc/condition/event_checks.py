@@ -6,22 +6,19 @@ from statistics import median, median_low
 import numpy as np
 
 from trafolens.oltc.condition.comparison import LEAST_SNR_DB, Comparison
-from trafolens.oltc.condition.fingerprint import LEAST_OPERATIONS, Reference, transfer_ms
-from trafolens.oltc.sound import transfer
-from trafolens.oltc.sound.features import BANDS, Floats, decibels
+from trafolens.oltc.condition.fingerprint import LEAST_OPERATIONS, Reference
+from trafolens.oltc.sound.features import BANDS, Floats, decibels, frame_at
 from trafolens.oltc.sound.signature import Signature, Stray
 from trafolens.oltc.states import State, in_words
 
 # A few healthy operations on one day understate what temperature and load do. Smaller changes never count.
 _RUN_SHARE = 0.05
 _INTERVAL_SHARE, _INTERVAL_S = 0.06, 0.12
-_TRANSFER_SHARE, _TRANSFER_MS = 0.15, 10.0
 # An event is judged only if it should stand this far out of the noise, in its best quarter of the bands.
 _CLEARANCE_DB = 6.0
 _NEAR_S = 0.15
 SURE, _VERY_SURE = 0.5, 0.8
 _QUIET_SNR_DB = 20.0
-_LEAST_HEADROOM_DB = 4.0
 
 
 def _due_s(signature: Signature, reference: Reference, state: State) -> float:
@@ -49,6 +46,17 @@ def would_be_heard(
     return _clearance_db(response * usual.power, noise) > needed_db
 
 
+def _has_impact(signature: Signature, usual: Floats, due_s: float) -> bool:
+    """Tell whether an impact came when an event was due, even one so faint that the network missed it."""
+    if any(abs(stray.time_s - due_s) < _NEAR_S and stray.confidence > 0.3 for stray in signature.strays):
+        return True
+    noise, first = signature.noise_near(due_s), frame_at(due_s - _NEAR_S - signature.power_start_s)
+    # As an event's sound is measured: its energy over a fixed 0.1 s.
+    heard = (signature.power[first : first + 50] - noise).sum(axis=0) / 10
+    bands = np.argsort(usual / noise)[-BANDS // 4 :]
+    return bool(np.median(heard[bands] / (usual[bands] + 1e-30)) > 0.6)
+
+
 def check_events(result: Comparison, signature: Signature, response: Floats) -> list[State]:
     """Report missing events, and return those that were heard clearly enough to be judged."""
     reference, clear = result.reference, []
@@ -66,9 +74,7 @@ def check_events(result: Comparison, signature: Signature, response: Floats) -> 
         elif event or None in reference.onsets_s[state]:
             result.doubts.append(f"the {words} is unclear")
             result.unclear += 1
-        elif any(
-            abs(stray.time_s - due_s) < _NEAR_S and stray.confidence > 0.3 for stray in signature.strays
-        ):
+        elif _has_impact(signature, response * reference.sounds[state].typical.power, due_s):
             result.doubts.append(f"an impact came when the {words} was due, but did not sound like it")
         else:
             result.findings.append(f"{words} is missing, due at {due_s:.2f} s")
@@ -97,50 +103,14 @@ def check_timing(result: Comparison, signature: Signature, clear: list[State]) -
             continue
         value_s = signature.events[later].start_s - signature.events[earlier].start_s
         error_s = sum(_onset_error_s(signature, reference, state) for state in (earlier, later))
-        least_s = max(share * median(healthy_s), _INTERVAL_S, 0.5 * _INTERVAL_S + error_s)
+        # The scatter between operations comes on top of what the weather does.
+        scatter_s = min(max(healthy_s) - min(healthy_s), 0.02 * median(healthy_s)) / 2
+        least_s = max(share * median(healthy_s) + scatter_s, _INTERVAL_S, 0.5 * _INTERVAL_S + error_s)
         if finding := result.check(name, "s", value_s, healthy_s, least_s):
-            result.findings.append(finding)
-
-
-def _chance_of_later(signature: Signature, time_ms: float) -> float:
-    return sum(one.chance for one in signature.readings or () if one.time_ms > time_ms)
-
-
-def _is_surely_later(signature: Signature, reference: Reference, usual_ms: float, least_ms: float) -> bool:
-    """Tell whether a late last impact is beyond doubt. A bounce or noise can pass for it."""
-    if signature.readings is not None:
-        later = _chance_of_later(signature, usual_ms + least_ms)
-        return later > _VERY_SURE and signature.headroom_db > _LEAST_HEADROOM_DB
-    depth_db = reference.depth_db
-    stricter_ms = [
-        transfer.transfer_ms(signature.impacts, depth_db - less) or 0 for less in (2, 4, 6) if less < depth_db
-    ]
-    last_db = [impact.level_db for impact in signature.impacts if impact.level_db >= -depth_db][-1]
-    is_usual = any(abs(time_ms - usual_ms) < 0.4 * least_ms for time_ms in stricter_ms)
-    return not is_usual and last_db >= _LEAST_HEADROOM_DB - signature.headroom_db
-
-
-def check_transfer(result: Comparison, signature: Signature) -> None:
-    """Compare the diverter's transfer time, on a unit whose healthy impacts can be told apart."""
-    healthy_ms = result.reference.transfers_ms
-    if len(healthy_ms) < LEAST_OPERATIONS:
-        return
-    value_ms = transfer_ms(signature, result.reference)
-    if value_ms is None:
-        result.doubts.append("the diverter's impacts are too unclear to time")
-        return
-    usual_ms = median_low(healthy_ms)
-    least_ms = min(_TRANSFER_SHARE * usual_ms, _TRANSFER_MS)
-    # A rattle that counts as the last impact now and then gives a second healthy value, not a wide spread.
-    most_ms = [time_ms for time_ms in healthy_ms if abs(time_ms - usual_ms) <= least_ms]
-    if any(abs(value_ms - time_ms) < 0.6 * least_ms for time_ms in set(healthy_ms) - set(most_ms)):
-        return
-    alike_ms = most_ms if len(most_ms) >= LEAST_OPERATIONS else healthy_ms
-    if finding := result.check("diverter transfer", "ms", value_ms, alike_ms, least_ms):
-        is_sure = value_ms > usual_ms and _is_surely_later(signature, result.reference, usual_ms, least_ms)
-        result.report(finding, is_sure, "but its last impact is unclear")
-    elif _chance_of_later(signature, usual_ms + least_ms) > SURE:
-        result.doubts.append("the diverter's last impact may be late, but is unclear")
+            is_covered = any(
+                result.is_in_a_call(signature.events[state].start_s) for state in (earlier, later)
+            )
+            result.report(finding, not is_covered, "but a call may have been taken for an event")
 
 
 def _is_the_mechanism(signature: Signature, extra: Stray) -> bool:
@@ -174,6 +144,5 @@ def check_extra_impacts(result: Comparison, signature: Signature) -> None:
     ]
     for extra in sorted(extras, key=lambda extra: extra.time_s):
         if extra.strength_db >= max(0.5 * weakest_db, 1.4 * reference.stray_db, 1.5):
-            result.report(
-                f"extra impact at {extra.time_s:.2f} s", _is_the_mechanism(signature, extra), is_added=True
-            )
+            is_sure = _is_the_mechanism(signature, extra) and not result.is_in_a_call(extra.time_s)
+            result.report(f"extra impact at {extra.time_s:.2f} s", is_sure, is_added=True)

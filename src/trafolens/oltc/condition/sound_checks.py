@@ -93,6 +93,7 @@ def check_novelty(result: Comparison, signature: Signature, response: Floats, cl
             words = "running drive" if part == "idle" else in_words(part)
             # One call of a bird can cover a faint event, but not the diverter or the whole run.
             is_sure = part in ("idle", "diverter_switch") and signature.snr_db >= LEAST_SNR_DB
+            is_sure &= part != "idle" or result.call_s is None or score > 2
             result.report(
                 f"the {words} sounds unlike any healthy one (novelty {score:.1f})", is_sure, is_added=True
             )

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
-from trafolens.oltc.condition import added_sounds, event_checks, sound_checks
+from trafolens.oltc.condition import added_sounds, event_checks, sound_checks, transfer_check
 from trafolens.oltc.condition.comparison import Comparison
 from trafolens.oltc.condition.ending import End, how_it_ended, ran_on
 from trafolens.oltc.condition.fingerprint import Fingerprint, Reference, lacks_selector, transfer_ms
@@ -15,7 +15,20 @@ from trafolens.oltc.steps import Step, full_kind
 
 _ORDINARY_KINDS = {f"{way} to {parity}" for way in ("raise", "lower") for parity in ("odd", "even")}
 _MILDEST = ("finished", "cut_short", "unclear", "ran_on", "stalled")
+# With the background this far below, noise is not why events are unclear.
+_QUIET_DB = 20.0
 _NO_REFERENCE = "this model has no healthy reference for the unit; train a site model"
+
+
+def _why_not_by_sound(signature: Signature, reference: Reference) -> str | None:
+    narrower_hz, wider_hz = sorted([signature.bandwidth_hz, reference.bandwidth_hz])
+    if signature.clipped:
+        return "the recording is clipped, which changes its sound"
+    if len(signature.events) < 3:
+        return "too little of the operation was heard to compare its sound"
+    if narrower_hz < min(LEAST_BANDWIDTH_HZ, wider_hz / 1.5):
+        return "its bandwidth differs too much from the reference's to compare the sound"
+    return None
 
 
 def compare(signature: Signature, reference: Reference) -> Comparison:
@@ -26,20 +39,21 @@ def compare(signature: Signature, reference: Reference) -> Comparison:
         return result
     response = sound_checks.recorder_response(signature, reference)
     clear = event_checks.check_events(result, signature, response)
+    if obstacle := _why_not_by_sound(signature, reference):
+        result.doubts.append(obstacle)
+    else:
+        # This comes first, since a bird's call that it hears explains what the other checks find there.
+        added_sounds.check_running(result, signature, response)
     event_checks.check_timing(result, signature, clear)
     event_checks.check_extra_impacts(result, signature)
-    narrower_hz, wider_hz = sorted([signature.bandwidth_hz, reference.bandwidth_hz])
-    if signature.clipped:
-        result.doubts.append("the recording is clipped, which changes its sound")
-    elif len(signature.events) < 3:
-        result.doubts.append("too little of the operation was heard to compare its sound")
-    elif narrower_hz < min(LEAST_BANDWIDTH_HZ, wider_hz / 1.5):
-        result.doubts.append("its bandwidth differs too much from the reference's to compare the sound")
-    else:
+    if not obstacle:
+        # A slow diverter may itself be why the network is unsure of it.
+        if "diverter_switch" in clear or (
+            "diverter_switch" in signature.events and signature.snr_db > _QUIET_DB
+        ):
+            transfer_check.check_transfer(result, signature)
         if "diverter_switch" in clear:
-            event_checks.check_transfer(result, signature)
             added_sounds.check_arcing(result, signature, response)
-        added_sounds.check_running(result, signature, response)
         sound_checks.check_loudness(result, signature, response, clear)
         sound_checks.check_novelty(result, signature, response, clear)
     return result
@@ -56,7 +70,7 @@ def _why_no_verdict(
     """Return what else than a fault could explain any difference from the reference."""
     if signature.damaged:
         return "the file is damaged here, so its times cannot be trusted"
-    if result.unclear >= 2:
+    if result.unclear >= 2 and signature.snr_db <= _QUIET_DB:
         return "the recording is too noisy to judge"
     if not result.findings:
         return None
