@@ -90,6 +90,17 @@ def test_a_stall_is_critical_at_once_until_the_drive_moves_again_and_can_be_seen
     assert severities(fleet) == {"drive": "routine"}
 
 
+def test_a_drive_that_always_stops_without_a_sound_is_not_held_to_stall_and_can_be_learned(fleet):
+    found = []
+    for number in range(3):
+        samples, truth = operation(number)
+        stop_s, rng = truth.labels[4].start_s - 0.05, np.random.default_rng(0)
+        send(fleet, edits.stalled(samples, truth.labels, stop_s, "stops", rng), 9 - number)
+        found.append(severities(fleet))
+    assert found == [{"drive": "critical"}, {"drive": "critical"}, {}]
+    assert get(fleet, "tap-reference", asset="T1")["operations"] == 3
+
+
 @pytest.mark.parametrize(("per_year_s", "expected"), [(0.2, {"drift": "warning"}), (0, {})])
 def test_a_drift_warns_while_each_operation_is_normal_and_the_weather_does_not(either, per_year_s, expected):
     rng, now = np.random.default_rng(0), datetime.now(UTC)

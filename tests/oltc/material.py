@@ -27,7 +27,8 @@ def bundled():
 
 def with_reference(recordings):
     """Return the bundled model with a fingerprint of these recordings, as a job without labels makes it."""
-    healthy = [(one, None) for samples in recordings for one in signatures_in(bundled().hearing, samples)]
+    hearing = replace(bundled().hearing, stall_network=None)
+    healthy = [(one, None) for samples in recordings for one in signatures_in(hearing, samples)]
     bundle = read_bundle(BUNDLED_DIR / "oltc")
     stored = learn_fingerprint(healthy).model_dump_json().encode()
     return KIND.load(replace(bundle, files={**bundle.files, FILE_NAME: stored}))

@@ -1,6 +1,7 @@
 """Verdicts on a simulated unit, heard by the bundled network."""
 
 import io
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -14,6 +15,7 @@ from trafolens.oltc.condition.verdict import describe_operation
 from trafolens.oltc.simulation import background
 from trafolens.oltc.sound.features import RATE_HZ
 from trafolens.oltc.sound.listening import signatures_in
+from trafolens.oltc.sound.timing import Reading
 from trafolens.oltc.steps import parse_steps
 from trafolens.readers.audio import read_audio
 
@@ -66,6 +68,15 @@ def test_each_fault_is_found_and_named(fault, words):
     found = condition(operation(1, fault)[0])
     assert found.verdict == "abnormal"
     assert any(words in finding for finding in found.findings), found.findings
+
+
+@pytest.mark.parametrize(("fault", "verdict"), [("slow_diverter", "abnormal"), (None, "normal")])
+def test_the_diverters_rhythm_decides_where_the_timer_wavers(fault, verdict):
+    usual_ms = operation(2)[1].transfer_ms
+    signature = replace(
+        heard(operation(2, fault)[0]), readings=[Reading(usual_ms, 0.4), Reading(2 * usual_ms, 0.6)]
+    )
+    assert describe_operation(signature, fingerprint(None)).condition.verdict == verdict
 
 
 def test_the_times_reported_are_the_simulated_ones():

@@ -59,15 +59,30 @@ def test_a_stall_is_timed_and_the_same_moment_cut_off_is_none(stage):
         assert (found.condition.verdict, found.ending) == ("unknown", "cut_short")
 
 
-def test_without_a_reference_a_stall_is_abnormal_and_says_how_sure_that_is():
-    [found] = heard(bundled(), stalled(1, "stops")[0]).operations
+@pytest.mark.parametrize("way", ["stops", "runs down", "labours"])
+@pytest.mark.parametrize("stage", range(4))
+def test_without_a_reference_a_stall_is_abnormal_and_says_how_sure_that_is(stage, way):
+    [found] = heard(bundled(), stalled(stage, way)[0]).operations
     assert (found.condition.verdict, found.ending) == ("abnormal", "stalled")
-    assert "another drive nearby could sound the same" in found.condition.findings[0]
+    assert found.stopped_after == healthy()[1][stage].state
+    assert found.condition.findings[0].endswith("could sound the same")
 
 
-def test_without_a_reference_a_brief_run_only_gets_a_note():
-    answer = heard(bundled(), stalled(0, "stops")[0])
-    assert (answer.operations, [one.code for one in answer.recording.problems]) == ([], ["unexplained_sound"])
+@pytest.mark.parametrize("stage", range(4))
+def test_without_a_reference_a_stall_is_timed_in_a_long_recording_and_a_cut_is_none(stage):
+    samples, stall_s = stalled(stage, "stops")
+    quiet = edits.background(*healthy(), edits.at(20))
+    [found] = heard(bundled(), np.concatenate([quiet, samples, quiet])).operations
+    assert (found.start_s, found.stopped_at_s) == pytest.approx((21.2, 20 + stall_s), abs=0.25)
+    cut = healthy()[0][: edits.at(stall_s)]
+    for recording in (cut, np.pad(cut, (0, edits.at(6))), np.concatenate([cut, 0 * quiet[:99_000], quiet])):
+        assert all(one.condition.verdict == "unknown" for one in heard(bundled(), recording).operations)
+
+
+def test_a_background_that_comes_and_goes_is_no_stall():
+    quiet = edits.background(*healthy(), edits.at(20))
+    loud = 10 * edits.rms(quiet) * sounds.coloured_noise(np.random.default_rng(0), len(quiet), -2)
+    assert heard(bundled(), np.concatenate([quiet, quiet + loud, quiet])).operations == []
 
 
 def test_a_site_model_without_the_later_files_and_fields_reports_a_stall():
@@ -124,6 +139,17 @@ def test_a_sound_in_part_of_the_run_is_named(add, words):
     [found] = heard(site(), add(*healthy(), np.random.default_rng(1))).operations
     assert found.condition.verdict == "abnormal"
     assert any(words in finding for finding in found.condition.findings), found.condition.findings
+
+
+def test_a_squeal_is_told_from_birdsong_and_birdsong_is_no_fault():
+    (samples, labels), time_s = healthy(), sounds.seconds(edits.at(0.45))
+    call = np.sin(2 * np.pi * 2500 * time_s) * np.hanning(len(time_s)) * edits.motor_rms(samples, labels)
+    birds = samples.copy()
+    for start_s in (0.3, labels[0].end_s + 0.6, labels[5].end_s + 0.6):
+        sounds.add_at(birds, call, start_s)
+    assert [found.condition.findings for found in heard(site(), birds).operations] == [[]]
+    [found] = heard(site(), edits.with_squeal(birds, labels, np.random.default_rng(1))).operations
+    assert (found.condition.verdict, found.condition.findings[0][:11]) == ("abnormal", "squeal near")
 
 
 def test_a_moved_microphone_or_a_slightly_slower_run_is_no_fault():

@@ -45,8 +45,17 @@ def export_onnx(
     graph = proto.graph
     for part in (graph, *graph.node, *graph.input, *graph.output, *graph.value_info, *graph.initializer):
         del part.metadata_props[:]
-    content: bytes = proto.SerializeToString()
+    return checked_graph(proto.SerializeToString(), module, tensors, output_names, tolerance)
 
+
+def checked_graph(
+    content: bytes,
+    module: torch.nn.Module,
+    tensors: Sequence[torch.Tensor],
+    output_names: Sequence[str],
+    tolerance: float,
+) -> bytes:
+    """Return an ONNX file if it answers as the module does."""
     with torch.no_grad():
         expected = module(*tensors)
     answers = Network(content)(*(tensor.numpy() for tensor in tensors))

@@ -1,5 +1,6 @@
 """What the bundled model trains on: simulated units, and simulated and real noise."""
 
+import io
 from collections.abc import Callable
 from pathlib import Path
 
@@ -7,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from trafolens.oltc.simulation.mechanism import FAULTS, random_unit, simulate_operation
-from trafolens.oltc.sound.features import RATE_HZ, frame_at, mel_power
+from trafolens.oltc.sound.features import RATE_HZ, Floats, frame_at, mel_power
 from trafolens.oltc.states import STRAY
 from trafolens.oltc.steps import Position, Step
 from trafolens.readers.audio import read_audio
@@ -59,6 +60,12 @@ def _simulated_clip(rng: Generator) -> Clip:
         clip.states[frame_at(stray_s) :][:STRAY_FRAMES] = STRAY
     # Its margins end in true silence, which a scene can repeat.
     return Clip(np.pad(clip.power, ((0, 60), (0, 0))), np.pad(clip.states, (0, 60)))
+
+
+def real_motors(data_dir: Path) -> list[Floats]:
+    """Return the Mel power of recorded motors."""
+    paths = sorted((data_dir / "oltc" / "motors" / "train").glob("*.flac"))
+    return [mel_power(read_audio(io.BytesIO(path.read_bytes()), RATE_HZ))[20:-20] for path in paths]
 
 
 def bundled_material(data_dir: Path, rng: Generator, progress: Callable[[float], None]) -> Material:

@@ -13,7 +13,7 @@ from trafolens.oltc.condition.verdict import differs, judge
 from trafolens.oltc.model.kind import OltcParams
 from trafolens.oltc.model.predictor import OltcPredictor
 from trafolens.oltc.results import Condition
-from trafolens.oltc.sound import timing
+from trafolens.oltc.sound import stalls, timing
 from trafolens.oltc.sound.listening import Hearing
 from trafolens.registry.bundle import read_bundle
 from trafolens.registry.folder import BUNDLED_DIR
@@ -24,6 +24,7 @@ from trafolens_training.oltc.checking import score_clips
 from trafolens_training.oltc.fitting import Material, draw_batch, fit
 from trafolens_training.oltc.healthy import Sample, cross_judged, fingerprint_of, healthy_samples
 from trafolens_training.oltc.network import StateNetwork, network_files
+from trafolens_training.oltc.stalls import train_stalls
 from trafolens_training.oltc.timer import train_timer
 from trafolens_training.oltc.tuning import Tuned, labelled_operations, operation_case, tune
 from trafolens_training.oltc.upload import Source, unpack_upload
@@ -69,9 +70,12 @@ def _network(run: Run[OltcParams], sources: Sequence[Source]) -> Tuned:
 
 def _train_site(run: Run[OltcParams], sources: Sequence[Source]) -> Trained:
     tuned, change_over = _network(run, sources), run.params.change_over_positions
-    files = tuned.files | {timing.FILE_NAME: read_bundle(BUNDLED_DIR / "oltc").files[timing.FILE_NAME]}
+    shipped = read_bundle(BUNDLED_DIR / "oltc").files
+    files = tuned.files | {timing.FILE_NAME: shipped[timing.FILE_NAME]}
     run.progress(0.9, "learning the healthy fingerprint")
+    # Without the network for stalls: a drive that is said to be healthy may well stop without a sound.
     samples = healthy_samples(sources, Hearing.of(files), run.progress)
+    files[stalls.FILE_NAME] = shipped[stalls.FILE_NAME]
     judged = cross_judged(samples, change_over)
     odd = {
         one.name: own.findings for one, own in zip(samples, judged, strict=True) if own.verdict == "abnormal"
@@ -118,7 +122,7 @@ def train_bundled(data_dir: Path, progress: Progress) -> Trained:
     everything = bundled.bundled_material(data_dir, rng, lambda share: progress(0.1 * share, "simulating"))
     held_out, noises = everything.clips[: bundled.HELD_OUT_UNITS], everything.noises
     material, network = Material(everything.clips[bundled.HELD_OUT_UNITS :], noises), StateNetwork()
-    fit(network, material, bundled.STEPS, 4e-3, rng, lambda share: progress(0.1 + 0.6 * share, "training"))
+    fit(network, material, bundled.STEPS, 4e-3, rng, lambda share: progress(0.1 + 0.35 * share, "training"))
     files = network_files(network, draw_batch(material, rng)[0])
     model = Network(files["model.onnx"])
     metrics = {
@@ -126,9 +130,15 @@ def train_bundled(data_dir: Path, progress: Progress) -> Trained:
         for snr_db in (30, 10, 0)
     }
     files[timing.FILE_NAME], picked = train_timer(
-        lambda share: progress(0.7 + 0.28 * share, "training the timer")
+        lambda share: progress(0.45 + 0.2 * share, "training the timer")
     )
     metrics["simulated_first_and_last_impact_found"] = round(picked, 4)
+    files[stalls.FILE_NAME] = train_stalls(
+        material,
+        bundled.real_motors(data_dir),
+        model,
+        lambda share: progress(0.65 + 0.33 * share, "training the network for stalls"),
+    )
     quiet = metrics["simulated_event_f1_at_30_db"]
     failed = [f"Its event F1 on simulated units is {quiet:.2f}."] if quiet < 0.85 else []
     return Trained(files, metrics, _BUNDLED_CREDIT, failed_checks=failed)

@@ -76,7 +76,8 @@ def pick(choices: Sequence[ChoiceT], rng: Generator) -> ChoiceT:
     return choices[int(rng.integers(len(choices)))]
 
 
-def _equaliser(rng: Generator, spread_db: float) -> Floats:
+def equaliser(rng: Generator, spread_db: float) -> Floats:
+    """Return a smooth random gain for each band."""
     knots_db = spread_db * (rng.standard_normal(6) + rng.standard_normal() * np.linspace(-1.5, 1.5, 6))
     return np.asarray(10 ** (np.interp(np.linspace(0, 5, BANDS), range(6), knots_db) / 10), np.float32)
 
@@ -123,15 +124,17 @@ def _alter_events(clip: Clip, rng: Generator) -> None:
                 clip.power[ring], clip.states[first:end] = np.minimum(clip.power[ring], 1.5 * donor), 0
         else:
             excess = np.maximum(clip.power[ring] - 2 * usual[ring], 0)
-            clip.power[ring] += excess * (_equaliser(rng, 1) * 10 ** rng.normal(0, 0.2) - 1)
+            clip.power[ring] += excess * (equaliser(rng, 1) * 10 ** rng.normal(0, 0.2) - 1)
 
 
-def _add(power: Floats, sound: Floats, first: int) -> None:
+def add_sound(power: Floats, sound: Floats, first: int) -> None:
+    """Mix a sound in from this frame on, dropping what does not fit."""
     part = power[max(first, 0) :][: len(sound)]
     part += sound[: len(part)]
 
 
-def _add_stray(clip: Clip, noises: Noises, rng: Generator) -> None:
+def add_stray(clip: Clip, noises: Noises, rng: Generator) -> None:
+    """Add an impact that is none of the events, unless it would fall on one."""
     span, usual = clip.span, local_median(clip.power)
     first = int(rng.integers(span.start, span.stop))
     if clip.states[max(first - 8, 0) : first + 18].any():
@@ -141,17 +144,17 @@ def _add_stray(clip: Clip, noises: Noises, rng: Generator) -> None:
     own = np.maximum(clip.power - 2 * usual, 0)[max(start - 2, 0) : end + 5]
     bang = pick(noises.bangs, rng) * own.sum(axis=1).max()
     stray = own[:12] if rng.random() < 0.25 else bang
-    _add(clip.power, stray * 10 ** rng.uniform(-0.5, 0.3), first - 2)
+    add_sound(clip.power, stray * 10 ** rng.uniform(-0.5, 0.3), first - 2)
     clip.states[first : first + STRAY_FRAMES] = STRAY
 
 
-def _background(noises: Noises, count: int, rng: Generator) -> Floats:
+def background_power(noises: Noises, count: int, rng: Generator) -> Floats:
     """Return one or two backgrounds, shifted and coloured, with a mean total power of 1."""
     total = np.zeros((count, BANDS), dtype=np.float32)
     for level in [1.0, 10 ** rng.uniform(-2.5, 0)][: rng.integers(1, 3)]:
         source = pick(noises.backgrounds, rng)
         part = source.take(np.arange(count) + rng.integers(len(source)), axis=0, mode="wrap")
-        part = part[:, np.clip(np.arange(BANDS) + rng.integers(-2, 3), 0, BANDS - 1)] * _equaliser(rng, 3)
+        part = part[:, np.clip(np.arange(BANDS) + rng.integers(-2, 3), 0, BANDS - 1)] * equaliser(rng, 3)
         total += part * (level * count / (part.sum() + 1e-30))
     return total
 
@@ -159,28 +162,41 @@ def _background(noises: Noises, count: int, rng: Generator) -> Floats:
 def in_noise(clip: Clip, noises: Noises, snr_db: float, rng: Generator) -> Floats:
     """Return a clip's power with background added, at a ratio taken over the operation."""
     power = clip.power
-    noise = _background(noises, len(power), rng) * (power[clip.span].sum(axis=1).mean() / 10 ** (snr_db / 10))
+    noise = background_power(noises, len(power), rng) * (
+        power[clip.span].sum(axis=1).mean() / 10 ** (snr_db / 10)
+    )
     beats = np.sqrt(power * noise) * _BEATING * (3.4 * rng.random(power.shape, dtype=np.float32) - 1.7)
     return np.asarray(np.maximum(power + noise + beats, 0.1 * (power + noise)), dtype=np.float32)
 
 
 def _recorded(power: Floats, rng: Generator) -> Floats:
     """Apply a recorder's colour, and at times its narrow bandwidth."""
-    response = _equaliser(rng, 2)
+    response = equaliser(rng, 2)
     if rng.random() < 0.2:
         response[sounds.log_uniform(rng, 3400, 16_000) < CENTRES_HZ] = 1e-9
     return power * response
 
 
-def operation_scene(clip: Clip, noises: Noises, rng: Generator) -> Clip:
-    """Return an operation with new timing, faults, margins and noise."""
+def altered(clip: Clip, rng: Generator) -> Clip:
+    """Return an operation with new timing, whose events are louder, softer or silent."""
     clip = _retimed(clip, rng)
     _alter_events(clip, rng)
+    return clip
+
+
+def operation_scene(clip: Clip, noises: Noises, rng: Generator) -> Clip:
+    """Return an operation with new timing, faults, margins and noise."""
+    clip = altered(clip, rng)
     if not clip.states.any():
         return clip
-    span = clip.span
     for _ in range(rng.choice([0, 1, 2], p=[0.55, 0.35, 0.1])):
-        _add_stray(clip, noises, rng)
+        add_stray(clip, noises, rng)
+    return at_a_site(clip, noises, rng)
+
+
+def at_a_site(clip: Clip, noises: Noises, rng: Generator, least_snr_db: float = -8) -> Clip:
+    """Return a clip with new margins, in noise, and through a recorder."""
+    span = clip.span
     margins = rng.integers([10, 30], [180, 180] if rng.random() < 0.8 else [400, 400])
     frames = np.arange(span.start - margins[0], span.stop + margins[1])
     # Beyond the clip, its outermost background is repeated.
@@ -189,13 +205,13 @@ def operation_scene(clip: Clip, noises: Noises, rng: Generator) -> Clip:
     inside = np.where(frames < 0, -frames % lead, np.where(frames > last, last - frames % tail, frames))
     power, states = clip.power[inside], np.where(inside == frames, clip.states[inside], 0)
 
-    snr_db = rng.uniform(-8, 12) if rng.random() < 0.55 else rng.uniform(10, 45)
+    snr_db = rng.uniform(least_snr_db, 12) if rng.random() < 0.55 else rng.uniform(10, 45)
     mixed = in_noise(Clip(power, states), noises, snr_db, rng)
     if rng.random() < 0.25:
         for first in rng.integers(0, len(power), rng.integers(1, 8)):
             if not margins[0] - 30 < first < len(power) - margins[1] + 60:
                 bang = pick(noises.bangs, rng)
-                _add(mixed, bang * power.sum(axis=1).max() * 10 ** rng.uniform(-2.5, 0.3), first)
+                add_sound(mixed, bang * power.sum(axis=1).max() * 10 ** rng.uniform(-2.5, 0.3), first)
     if rng.random() < 0.04:
         # An editor or a noise gate leaves digital silence.
         mixed[: max(margins[0] - rng.integers(2, 40), 0)] = 0
@@ -203,20 +219,20 @@ def operation_scene(clip: Clip, noises: Noises, rng: Generator) -> Clip:
     return Clip(_recorded(mixed, rng), states)
 
 
-def empty_scene(noises: Noises, count: int, rng: Generator) -> Clip:
-    """Return sound that is no operation, though machines may start and stop in it, and doors slam."""
-    power = _background(noises, count, rng)
+def empty_scene(noises: Noises, count: int, rng: Generator, *, machines: bool = True) -> Clip:
+    """Return sound that is no operation, though doors slam in it, and `machines` may start and stop."""
+    power = background_power(noises, count, rng)
     times = list(rng.integers(0, count, rng.poisson(count / 100 * rng.choice([0, 0.3, 0.7, 1.5]))))
     level = 10 ** rng.uniform(0, 3)
     if rng.random() < 0.3:
         # One noise gives way to another, as where recordings are joined.
         for first in np.sort(rng.integers(0, count, 2)):
-            power[first:] = _background(noises, count - first, rng) * 10 ** rng.uniform(-1, 1)
-    elif rng.random() < 0.45:
+            power[first:] = background_power(noises, count - first, rng) * 10 ** rng.uniform(-1, 1)
+    elif machines and rng.random() < 0.45:
         first, end = np.sort(rng.integers(-count // 4, count * 5 // 4, 2).clip(0, count))
-        power[first:end] += _background(noises, count, rng)[first:end] * 10 ** rng.uniform(0, 2)
+        power[first:end] += background_power(noises, count, rng)[first:end] * 10 ** rng.uniform(0, 2)
         times = [first, end, *times[: rng.integers(2)]] if rng.random() < 0.5 else times
     bangs = rng.integers(len(noises.bangs), size=rng.integers(1, 8))
     for first in times:
-        _add(power, noises.bangs[rng.choice(bangs)] * (level * 10 ** rng.normal(0, 0.5)), first)
+        add_sound(power, noises.bangs[rng.choice(bangs)] * (level * 10 ** rng.normal(0, 0.5)), first)
     return Clip(_recorded(power, rng), np.zeros(count, dtype=np.int64))

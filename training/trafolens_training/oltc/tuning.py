@@ -138,7 +138,8 @@ def tune(sources: Sequence[Source], params: OltcParams, active: Bundle | None, p
     training, held_out = _split(operations, seen)
 
     rng = np.random.default_rng(params.seed)
-    network = load_network(read_bundle(BUNDLED_DIR / "oltc").files["weights.npy"]).eval()
+    shipped = read_bundle(BUNDLED_DIR / "oltc").files
+    network = load_network(shipped["weights.npy"]).eval()
     noises = synthesised_noises(
         rng, min(16, params.steps // 20 + 1), lambda: progress(0.05, "simulating noise")
     )
@@ -160,7 +161,7 @@ def tune(sources: Sequence[Source], params: OltcParams, active: Bundle | None, p
     fit(network, material, steps, _LEARNING_RATE, rng, lambda share: progress(0.3 + 0.55 * share, "training"))
 
     progress(0.85, "exporting")
-    files = network_files(network, draw_batch(material, rng)[0])
+    files = network_files(network, draw_batch(material, rng)[0], shipped["model.onnx"])
     tuned = _check(files, held_out, synthesised_noises(rng, 2), active)
     counts = {"operations_trained_on": len(training), "background_recordings": list(own)}
     return replace(tuned, metrics=counts | tuned.metrics)

@@ -27,6 +27,7 @@ from trafolens.fleet.history.verdicts import TapChangeVerdict
 from trafolens.fleet.models import Models
 from trafolens.fleet.storage.aliases import present_name
 from trafolens.fleet.storage.nameplates import change_nameplates
+from trafolens.oltc.condition.ending import may_be_a_soft_stop
 from trafolens.oltc.model.kind import KIND as OLTC
 from trafolens.oltc.sound.features import RATE_HZ
 from trafolens.readers.audio import encode_wav, open_recording
@@ -86,7 +87,10 @@ def _usable(connection: Connection, asset: str, since: datetime | None) -> tuple
     others = 0
     for row in connection.execute(query):
         heard = TapChangeVerdict.model_validate(row.verdict)
-        is_whole = all(one.ending in ("finished", "unclear") for one in heard.operations)
+        is_whole = all(
+            one.ending in ("finished", "unclear") or may_be_a_soft_stop(one.findings)
+            for one in heard.operations
+        )
         if heard.operations and is_whole and not heard.problems and not row.input.get("simulated"):
             usable.setdefault(
                 row.file_digest, _Recording(row.id, row.at, row.file_digest, len(heard.operations))

@@ -11,11 +11,13 @@ from trafolens.fleet.assess.work import WorkLog, events_count_from
 from trafolens.fleet.database import EPOCH, among
 from trafolens.health.evidence.tap_sound import TapDrift, TapSoundEvidence, TapStall
 from trafolens.oltc.condition.drift import LEAST_DAYS, Observation, follow_drift
+from trafolens.oltc.condition.ending import may_be_a_soft_stop
 from trafolens.oltc.results import Measure
 from trafolens.records.work import WorkDone, last_done
 from trafolens.store.fleet_tables import events
 
 _UNFINISHED = ("stalled", "ran_on")
+_USUAL_STOPS = 3
 _DRIFT_SPAN = timedelta(days=3 * 365)
 
 
@@ -23,6 +25,10 @@ def _stall(
     operations: Sequence[tuple[datetime, dict[str, Any]]], work: Sequence[WorkDone]
 ) -> TapStall | None:
     endings = [one.get("ending") for _, one in operations]
+    soft = [may_be_a_soft_stop(one["findings"]) for _, one in operations]
+    if sum(soft) >= _USUAL_STOPS and "finished" not in endings:
+        # A drive that goes on from tap to tap and never ends otherwise has no audible stop.
+        endings = ["finished" if is_soft else ending for is_soft, ending in zip(soft, endings, strict=True)]
     last = max((n for n, ending in enumerate(endings) if ending in _UNFINISHED), default=None)
     if last is None:
         return None

@@ -17,6 +17,7 @@ _OVERDUE_SHARE, _OVERDUE_S = 1.12, 0.15
 # The motor stopped early if it ran for less than this share of its usual time after the diverter.
 _EARLY_SHARE = 0.65
 _OVERRUN_S = 1.0
+_SOFT_STOP = "without a reference for the unit, a healthy drive that stops softly could sound the same"
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,8 @@ def _stop_s(signature: Signature) -> float | None:
     if stop := signature.events.get("motor_stop"):
         return stop.start_s
     run = signature.run
-    return run.end_s if run and run.ceased and run.end_s > _last_stage(signature).start_s else None
+    has_ceased = run and run.ceased and run.end_s > _last_stage(signature).start_s
+    return run.end_s if run and has_ceased else signature.stalled_at_s
 
 
 def _would_be_heard(signature: Signature, reference: Reference, state: State, due_s: float) -> bool:
@@ -122,12 +124,14 @@ def _without_a_reference(signature: Signature) -> End:
     events, is_near_the_end = signature.events, signature.recorded_s[1] - signature.end_s < 0.5
     if _DIVERTER in events and not events.keys().isdisjoint(STOPPING_STATES):
         return End("finished")
-    if _DIVERTER not in events and signature.run and signature.run.ceased:
+    if _DIVERTER not in events and (signature.stalled_at_s or (signature.run and signature.run.ceased)):
         return _stalled(
             signature,
             "no diverter switch was heard, so the tap changer may stand between taps; "
             "without a reference for the unit, another drive nearby could sound the same",
         )
+    if signature.stalled_at_s is not None:
+        return _stalled(signature, f"no stop in its end position was heard; {_SOFT_STOP}")
     return _cut_short(signature) if is_near_the_end else End("unclear")
 
 
@@ -143,6 +147,11 @@ def how_it_ended(signature: Signature, reference: Reference | None) -> End:
         return _without_a_reference(signature)
     judged = _after_the_diverter if _DIVERTER in signature.events else _before_the_diverter
     return judged(signature, reference)
+
+
+def may_be_a_soft_stop(findings: Sequence[str]) -> bool:
+    """Tell whether a stall rests only on the silence after the diverter, which may be usual for the unit."""
+    return any(finding.endswith(_SOFT_STOP) for finding in findings)
 
 
 def ran_on(cycles: Sequence[Signature]) -> End:

@@ -29,11 +29,13 @@ class Cycle:
     Attributes:
         run: The motor's own sound, if it had to be followed and could be.
         runs_on: Whether the motor went on into another cycle without stopping.
+        stalled_at_s: When the motor stopped, if the network for stalls heard one.
     """
 
     decoded: Decoded
     run: Run | None = None
     runs_on: bool = False
+    stalled_at_s: float | None = None
 
     @classmethod
     def of(cls, events: Sequence[Candidate], run: Run | None = None) -> "Cycle":
@@ -45,7 +47,7 @@ class Cycle:
 
     @property
     def end_s(self) -> float:
-        return max(self.decoded.in_turn[-1].end_s, self.run.end_s if self.run else 0)
+        return max(self.decoded.in_turn[-1].end_s, self.run.end_s if self.run else 0, self.stalled_at_s or 0)
 
     @property
     def events(self) -> dict[int, Candidate]:

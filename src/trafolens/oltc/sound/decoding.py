@@ -56,7 +56,8 @@ def _crossing_s(curve: Floats, inside: int, outside: int, level: float) -> float
     return (inside + (outside - inside) * share) * FRAME_S
 
 
-def _candidates(curve: Floats, output: int) -> list[Candidate]:
+def spans(curve: Floats, output: int) -> list[Candidate]:
+    """Return the spans in which one output stands out."""
     frames = np.flatnonzero(curve > _FAINTEST)
     found = []
     breaks = (np.flatnonzero(frames[1:] - frames[:-1] > _BRIDGED_FRAMES) + 1).tolist()
@@ -112,7 +113,7 @@ def _is_whole(chain: list[Candidate], under_way: Floats) -> bool:
 
 def event_candidates(probabilities: Floats) -> list[Candidate]:
     """Return in order the spans that may be events, from the network's outputs by frames."""
-    events = [found for state in range(1, len(STATES)) for found in _candidates(probabilities[state], state)]
+    events = [found for state in range(1, len(STATES)) for found in spans(probabilities[state], state)]
     return sorted(events, key=lambda event: event.start_s)
 
 
@@ -120,7 +121,7 @@ def decode(probabilities: Floats, events: list[Candidate] | None = None) -> list
     """Find the operations in the network's outputs. `events` are their candidates, if known already."""
     events = event_candidates(probabilities) if events is None else events
     # An impact is there whichever output claims it.
-    impacts = _candidates(1 - probabilities[0], STRAY)
+    impacts = spans(1 - probabilities[0], STRAY)
     operations = []
     for chain in _best_chains(events, probabilities[UNDER_WAY]):
         if not _is_whole(chain, probabilities[UNDER_WAY]):

@@ -24,6 +24,7 @@ _LEAST_RISE_DB = 4.0
 _GROUP = 30
 # No background is steadier than this from block to block.
 _LEAST_FLUTTER_DB = 0.8
+_DROPOUT_DB = 15.0
 _AUDIBLE_DB, _AUDIBLE_FLUTTERS = 2.5, 2.0
 
 
@@ -140,6 +141,12 @@ class Track:
         """The mean level over the bands above the hum, for the 50 ms from each frame on."""
         return np.asarray(self.levels_db[:, 2:].mean(axis=1))
 
+    def drops_out(self, first: int, end: int) -> bool:
+        """Tell whether the background before a run is gone after it, as when the recorder fails."""
+        frames = np.array([first - np.arange(10, 40, _BLOCK), end + np.arange(10, 40, _BLOCK)])
+        before_db, after_db = middle(self.at(frames, self.loudness_db), axis=1)
+        return bool(after_db < before_db - _DROPOUT_DB)
+
     def peak_db(self, event: Candidate) -> float:
         """Return the loudness of an event's loudest 50 ms."""
         first = frame_at(event.start_s - 0.02)
@@ -207,6 +214,7 @@ def follow_run(track: Track, onset: int, expected: Floats | None = None) -> Run 
     count = max(int(np.cumsum(shares - 0.5).argmax()) + 1, _LEAST_RUN)
     after = slice(count + _COAST, count + _COAST + 20)
     ceased = len(shares[after]) >= _LEAST_AFTER and float(middle(shares[after])) < 0.35
+    ceased = ceased and not track.drops_out(onset, first + count * _BLOCK)
     own_db = np.sort(level_db[: min(count - 1, 40)])
     peak_db = decibels(track.power[onset : onset + 10].max(axis=0) / background)
     start_s = onset * FRAME_S

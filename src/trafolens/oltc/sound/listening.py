@@ -3,12 +3,13 @@
 import io
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import BinaryIO
 
 import numpy as np
 
 from trafolens.oltc.results import Event, RecordingInfo
-from trafolens.oltc.sound import quality, timing
+from trafolens.oltc.sound import quality, stalls, timing
 from trafolens.oltc.sound.denoise import network_input
 from trafolens.oltc.sound.features import BANDS, FRAME_S, HOP, RATE_HZ, Floats, mel_power
 from trafolens.oltc.sound.pattern import Pattern
@@ -29,18 +30,22 @@ StateModel = Callable[[Floats], Sequence[Floats]]
 
 @dataclass(frozen=True)
 class Hearing:
-    """What a model listens with. Site models of release 0.1.0 have no timer."""
+    """What a model listens with. Site models of release 0.1.0 have only the main network."""
 
     network: StateModel
     timer: timing.Timer | None = None
     patterns: Sequence[Pattern] = ()
+    stall_network: StateModel | None = None
 
     @classmethod
     def of(cls, files: Mapping[str, bytes], patterns: Sequence[Pattern] = ()) -> "Hearing":
         """Load a model version's networks."""
-        timer = files.get(timing.FILE_NAME)
+        timer, stall = files.get(timing.FILE_NAME), files.get(stalls.FILE_NAME)
         return cls(
-            Network(files["model.onnx"]), Network(timer, keep_memory=True) if timer else None, patterns
+            Network(files["model.onnx"]),
+            Network(timer, keep_memory=True) if timer else None,
+            patterns,
+            Network(stall) if stall else None,
         )
 
 
@@ -52,11 +57,19 @@ class Heard:
     recording: RecordingInfo
 
 
-def probabilities(model: StateModel, views: Floats) -> Floats:
-    """Return the network's outputs by frames."""
+def probabilities(model: StateModel, views: Floats, gap: int = _STRIDE_FRAMES) -> Floats:
+    """Return the network's outputs by frames. `gap` frames of nothing, in whole strides, follow the input."""
     count = views.shape[1]
-    padded = np.pad(views, ((0, 0), (0, _STRIDE_FRAMES + -count % _STRIDE_FRAMES)))
+    padded = np.pad(views, ((0, 0), (0, gap + -count % _STRIDE_FRAMES)))
     return model(padded[None])[0][0, :, :count]
+
+
+def stall_classes(model: StateModel | None, views: Floats, outputs: Floats) -> Floats | None:
+    """Return what the network for stalls makes of the main one's input and output, if there is one."""
+    if model is None:
+        return None
+    inputs = stalls.stall_input(views, outputs)
+    return probabilities(model, inputs, stalls.GAP_STEPS)
 
 
 def _owns(window: Window, start_s: float, after_s: float) -> bool:
@@ -91,10 +104,11 @@ def listen(
                 # Floats may come in any unit, and their squares must stay within single precision.
                 window = replace(window, samples=window.samples / np.float32(height))
             power = mel_power(window.samples)
-            outputs = probabilities(hearing.network, network_input(power))
+            outputs = probabilities(hearing.network, views := network_input(power))
             live = window.without_dead_end()
             frames = live.samples.shape[1] // HOP + 1
-            cycles, runs = trace(power[:frames], outputs[:, :frames], hearing.patterns)
+            hear_stalls = partial(stall_classes, hearing.stall_network, views, outputs[:, :frames])
+            cycles, runs = trace(power[:frames], outputs[:, :frames], hearing.patterns, hear_stalls)
             after_s, ran_on = last_end_s - 0.1, False
             for cycle in cycles:
                 if ran_on or _owns(window, cycle.start_s, after_s):

@@ -57,6 +57,7 @@ class Signature:
         power: Mel power from `power_start_s` on, with up to MARGIN_S on each side.
         run: The motor's own sound, where the events do not show how the operation ended.
         runs_on: Whether the motor went on into another cycle.
+        stalled_at_s: When the motor stopped, if the network for stalls heard one.
         diverter_envelope: As `transfer.Excerpt` gives it.
         readings: The likely transfer times, or None with a model that has no timer.
         until_ms: How long after the diverter's onset the next event begins.
@@ -77,6 +78,7 @@ class Signature:
     power_start_s: float
     run: Run | None
     runs_on: bool
+    stalled_at_s: float | None
     diverter_envelope: Floats | None
     readings: list[timing.Reading] | None
     until_ms: float
@@ -93,7 +95,7 @@ class Signature:
     @property
     def end_s(self) -> float:
         ends_s = [event.end_s for event in (*self.events.values(), *self.out_of_turn)]
-        return max(round(self.run.end_s, 3) if self.run else 0, *ends_s)
+        return max(round(self.run.end_s, 3) if self.run else 0, self.stalled_at_s or 0, *ends_s)
 
     @cached_property
     def impacts(self) -> list[transfer.Impact]:
@@ -179,8 +181,8 @@ def measure(cycle: Cycle, window: Window, window_power: Floats, timer: timing.Ti
 
     by_state = {STATES[found.output]: found for found in chain}
     running_until_s = by_state.get("motor_stop", chain[-1]).start_s
-    if run and "motor_stop" not in by_state:
-        running_until_s = max(running_until_s, run.end_s - 0.2)
+    if (ran_s := run.end_s if run else cycle.stalled_at_s) and "motor_stop" not in by_state:
+        running_until_s = max(running_until_s, ran_s - 0.2)
     is_running, is_outside = np.zeros(len(power), dtype=bool), np.ones(len(power), dtype=bool)
     is_running[frames(chain[0].end_s + 0.3, running_until_s)] = True
     for found in chain:
@@ -229,6 +231,7 @@ def measure(cycle: Cycle, window: Window, window_power: Floats, timer: timing.Ti
         power_start_s=window.start_s + first * FRAME_S,
         run=run,
         runs_on=cycle.runs_on,
+        stalled_at_s=cycle.stalled_at_s and round(window.start_s + cycle.stalled_at_s, 3),
         diverter_envelope=envelope,
         readings=readings,
         until_ms=until_ms,

@@ -4,7 +4,7 @@ The network learned whole operations. It is deaf to the first part of one, and m
 impact for the diverter. So the motor is followed by its own sound, and the events by the unit's pattern.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 
@@ -28,20 +28,23 @@ from trafolens.oltc.sound.cycles import (
 )
 from trafolens.oltc.sound.decoding import Candidate, decode, event_candidates
 from trafolens.oltc.sound.drive import Run, Track, follow_run
-from trafolens.oltc.sound.features import FRAME_S, Floats, decibels, frame_at
+from trafolens.oltc.sound.features import FRAME_S, Floats, frame_at
 from trafolens.oltc.sound.pattern import Match, Pattern
+from trafolens.oltc.sound.stalls import stalled_cycles
 from trafolens.oltc.states import STATES, STOPPING_STATES
 
 _VERY_SURE = 0.68
 _CLUNK_DB = 8.0
 # Anything shorter may be the ring of the first impact.
 _SHORTEST_RUN_S, _BRIEF_RUN_S = 0.42, 0.62
-# On a unit that is not known, gates and gusts pass for shorter runs than these, and machines for longer.
-_UNKNOWN_RUN_S = (1.45, 7.0)
 _START_S = 0.11
 _LIKE_DB, _VERY_LIKE_DB = 5.5, 3.0
 # A diverter is louder than every other event by more than this.
 _LOUDER_DB = 2.0
+# A stall's least probability: beside a plain machine, without one, and more per decibel unlike the unit.
+_LEAST_STALL, _SURE_STALL, _STALL_PER_DB = 0.4, 0.65, 0.06
+# More impacts than these are a clock or a hammer.
+_MOST_KNOCKS = 9
 
 
 def _is_machine(run: Run) -> bool:
@@ -168,23 +171,10 @@ class _Tracer:
         ours = [pair for pair in followed if self.is_ours(start, *pair)]
         return max(ours, key=lambda pair: (len(pair[1]), -pair[0].distance_db), default=None)
 
-    def is_a_drive(self, start: Candidate, run: Run) -> bool:
-        """Tell whether a run that the network did not take for an operation may be the first part of one."""
-        least_db = max(self.track.peak_db(start) - 3, self.running_db(run) + 3)
-        knocks = self.track.knocks(start.end_s + 0.1, run.end_s - 0.5, least_db)
-        is_plain = _is_machine(run) and run.flutters >= 4
-        fits = run.ceased and _UNKNOWN_RUN_S[0] < run.duration_s < _UNKNOWN_RUN_S[1] and knocks <= 2
-        return is_plain and fits and not self.may_have_switched(run)
-
-    def by_motor(self, start: Candidate, chain: Cycle | None) -> Cycle | None:
-        """Follow a start on a unit that is not known, by the motor's sound and the network's events."""
-        run = self.run_from(start)
-        if run is None or (chain is None and not self.is_a_drive(start, run)):
+    def by_motor(self, start: Candidate, chain: Cycle) -> Cycle | None:
+        """Follow a chain that fits no pattern, by the motor's sound and the network's events."""
+        if (run := self.run_from(start)) is None:
             return None
-        if chain is None:
-            during = [one for one in self.heard if start.end_s < one.start_s < run.end_s]
-            clear = {one.output: one for one in during if one.confidence > SURE and one.output == GENEVA}
-            return Cycle.of([replace(start, confidence=max(start.confidence, SURE)), *clear.values()], run)
         if run.flutters < 3.5:
             return replace(chain, run=run)
         stages = [event for event in chain.decoded.in_turn if event.output < STOP]
@@ -196,21 +186,6 @@ class _Tracer:
         elif DIVERTER in chain.events and not self.has_diverter(chain):
             stages.pop()
         return Cycle.of([*stages, *ends], run)
-
-    def may_have_switched(self, run: Run) -> bool:
-        """Tell whether a run is long enough for a step, and ends as if with a diverter and a stop."""
-        first = frame_at(run.start_s)
-        levels_db = self.track.loudness_db[first : frame_at(run.end_s)]
-        late, peak = int(0.6 * len(levels_db)), int(levels_db.argmax())
-        if run.duration_s < SHORTEST_STEP_S or levels_db[peak] < levels_db[:late].max() + 2 * _LOUDER_DB:
-            return False
-        return (
-            self.track.knocks((first + peak) * FRAME_S + 0.2, run.end_s + 0.8, self.running_db(run) + 2) > 0
-        )
-
-    def running_db(self, run: Run) -> float:
-        """Return the mean level over the bands while a motor runs."""
-        return float(decibels(run.power + run.background)[2:].mean())
 
     def ran_on(self, start: Candidate) -> list[Cycle]:
         """Return the cycles of a run that holds several diverter switches, by their sound alone."""
@@ -241,10 +216,36 @@ class _Tracer:
             ) - match.distance_db / 2
         if cycles := self.ran_on(start):
             return cycles, 5 + len(cycles)
-        found = self.by_motor(start, chain) if chain or not self.known else None
+        found = self.by_motor(start, chain) if chain else None
         if found is None or found.run is None:
             return [], 0
         return [found], len(found.events) + found.run.duration_s / 100
+
+    def is_a_stall(self, stall: Cycle) -> bool:
+        """Tell whether to believe the network for stalls. Other signs make up for its doubt."""
+        start = stall.events[START]
+        if self.track.knocks(start.start_s, stall.end_s, self.track.peak_db(start) - 3) > _MOST_KNOCKS:
+            return False
+        if self.known:
+            distance_db = min(patterns.match_start(self.track, start, one).distance_db for one in self.known)
+            return start.confidence > _LEAST_STALL + _STALL_PER_DB * distance_db
+        run = self.run_from(start)
+        return start.confidence > _SURE_STALL or bool(run and run.ceased and _is_machine(run))
+
+    def with_stalls(self, cycles: list[Cycle], classes: Floats | None) -> list[Cycle]:
+        """Put in the stalls that their own network hears. A run-on, or the unit's pattern, outranks it."""
+        for stall in stalled_cycles(self.track, classes, _LEAST_STALL) if classes is not None else ():
+            rivals = [one for one in cycles if one.overlaps(stall.start_s, stall.end_s)]
+            if any(one.runs_on for one in rivals) or not self.is_a_stall(stall):
+                continue
+            if self.known and rivals:
+                rivals, stall = rivals[-1:], replace(rivals[-1], stalled_at_s=stall.stalled_at_s)
+            elif rivals and DIVERTER not in stall.events:
+                last_s = stall.decoded.in_turn[-1].end_s
+                ends = [end for end in self.heard_ends(rivals[-1]) if end.start_s > last_s]
+                stall = replace(Cycle.of([*stall.decoded.in_turn, *ends]), stalled_at_s=stall.stalled_at_s)
+            cycles = [*(one for one in cycles if one not in rivals), stall]
+        return cycles
 
     def unexplained(self, starts: Sequence[Candidate], found: Sequence[Cycle]) -> Iterator[Run]:
         """Yield the runs of a machine that are part of no operation."""
@@ -262,11 +263,14 @@ class _Tracer:
                     yield run
 
 
-def trace(power: Floats, outputs: Floats, known: Sequence[Pattern]) -> tuple[list[Cycle], list[Run]]:
+def trace(
+    power: Floats, outputs: Floats, known: Sequence[Pattern], hear_stalls: Callable[[], Floats | None]
+) -> tuple[list[Cycle], list[Run]]:
     """Return a window's cycles in order, and the runs of a machine that fit no operation.
 
     Args:
         known: The unit's healthy patterns, if it has any.
+        hear_stalls: Runs the network for stalls, if the model has one.
     """
     tracer = _Tracer(power, outputs, known)
     chains = [Cycle(decoded) for decoded in decode(outputs, tracer.heard)]
@@ -292,6 +296,9 @@ def trace(power: Floats, outputs: Floats, known: Sequence[Pattern]) -> tuple[lis
     traced += [
         chain for chain in chains if not any(one.overlaps(chain.start_s, chain.end_s) for one in found)
     ]
+    # On a known unit, whole operations are judged by its reference, so the second network is rarely needed.
+    if not known or starts or len(settled) < len(chains):
+        traced = tracer.with_stalls(traced, hear_stalls())
     return sorted(traced, key=lambda one: one.start_s), list(tracer.unexplained(starts, traced))
 
 
