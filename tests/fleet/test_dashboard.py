@@ -357,3 +357,19 @@ def test_a_server_that_hangs_or_stops_is_named_and_the_page_recovers(visit, serv
     expect(banner).to_be_empty()
     page.context.set_offline(True)
     expect(banner).to_contain_text("does not answer")
+
+
+def test_a_pushed_tag_is_placed_from_the_list_of_unmapped_ones(server, visit):
+    reading = {"tag": "ALDER.<b>T1</b>.TOT", "time": days_ago(1), "value": 140}
+    server.client.post("/v1/fleet/readings", json=[reading])
+    page = visit("sources")
+    page.get_by_role("button", name=f"Place {reading['tag']}").click()
+    page.locator("dialog [name=asset]").fill("ALDER-1")
+    page.get_by_label("Quantity").select_option("top_oil_c")
+    page.get_by_label("Unit of measure").select_option("°F")
+    page.get_by_role("button", name="Save").click()
+    expect(page.get_by_text("The tag is placed, on the new unit ALDER-1.")).to_be_visible()
+    assert server.client.post("/v1/fleet/readings", json=[reading]).json()["readings_added"] == 1
+    page.get_by_role("link", name="push", exact=True).click()
+    expect(page.get_by_role("region", name="Tags", exact=True)).to_contain_text("60 °C")
+    server.client.delete("/v1/fleet/assets/ALDER-1")

@@ -119,13 +119,20 @@ def test_coolers_moisture_phases_and_a_shared_thermometer(fleet):
 
 
 def test_the_senders_unit_counts_unless_the_tag_has_its_own(fleet):
-    mapped(fleet, tag("A", "top_oil_c"), tag("B", "ambient_c", unit="°C"), tag("C", "load_mva"))
-    items = [("A", 140, "°F"), ("B", 20, "°F"), ("C", 9, "MW")]
+    mapped(
+        fleet,
+        tag("A", "top_oil_c"),
+        tag("B", "ambient_c", unit="°C"),
+        tag("C", "load_mva"),
+        tag("D", "hot_spot_c", scale=0.1),
+    )
+    items = [("A", 140, "°F"), ("B", 20, "°F"), ("C", 9, "MW"), ("D", 1400, "°F")]
     report = push(
         fleet, [{"tag": name, "time": AT_MS, "value": one, "unit": unit} for name, one, unit in items]
     )
     assert (signal(fleet, "top_oil_c"), signal(fleet, "ambient_c")) == ([(0, 60)], [(0, 20)])
     assert "no unit of load_mva" in report["rejected"][0]["reason"]
+    assert "Set the unit" in report["rejected"][1]["reason"]
 
 
 def test_a_spreadsheet_places_tags_and_its_export_reads_back(fleet):
@@ -152,8 +159,8 @@ def test_a_spreadsheet_places_tags_and_its_export_reads_back(fleet):
         assert (
             again["unchanged"],
             again["tags_changed"],
-            again["rejected_count"],
-            again["ignored_columns"],
+            again["left_unmapped"],
+            again["rejected"],
         ) == (3, 0, 1, [])
 
 

@@ -97,7 +97,9 @@ def tags(
             report = tag_map.import_tags(
                 engine, actor(), source, file.read_bytes(), now, options, near_ids=near_ids, dry_run=dry_run
             )
-            show(report, as_json, "tags_added", "tags_changed", "unchanged", "rejected_count")
+            show(
+                report, as_json, "tags_added", "tags_changed", "unchanged", "left_unmapped", "rejected_count"
+            )
             if not as_json:
                 if report.new_assets:
                     print_table(["New units"], [[", ".join(report.new_assets)]])

@@ -25,10 +25,9 @@ const inPairs = (fingerprint) => h("code", {}, fingerprint.toUpperCase().match(/
 const refresh = () =>
   Promise.all([...document.querySelectorAll("main .following")].map((one) => one.reload()));
 
-// Addresses and paths in a message are the plant's, and stay as they are.
 const errorOf = ({ state, error, error_at }) =>
   error && [
-    state !== "failing" && `At ${minute(error_at)} UTC: `,
+    state !== "failing" && `Last error, at ${minute(error_at)} UTC: `,
     plainly(error.replace(/ as server_fingerprint| to client_fingerprints/, "")),
   ];
 
@@ -115,6 +114,7 @@ function stateOf(name) {
   return region(async () => {
     const source = await sourceNamed(name);
     const { state, error, offered_fingerprint: offered, own_fingerprint: own } = source;
+    const [date, time] = minute(source.last_time).split(" ");
     const trust = () => saveSource(source, { server_fingerprint: offered });
     return h(
       "div",
@@ -122,8 +122,8 @@ function stateOf(name) {
       h(
         "div",
         { class: "stats" },
-        stat("State", stateTag(source), source.url),
-        stat("Last value", minute(source.last_time), "UTC"),
+        stat("State", stateTag(source)),
+        stat("Last value", time ?? date, time && `${date} UTC`),
         stat("Values stored", number(source.values_stored), `${number(source.values_rejected)} rejected`),
         stat("Tags", number(source.tag_count), `${number(source.tags_failing)} failing`),
       ),
@@ -134,7 +134,10 @@ function stateOf(name) {
           notice(state === "failing" ? "critical" : "info", errorOf(source)),
           offered && state === "failing" && trustButton("server", offered, trust),
         ),
-      own && state === "failing" && h("p", { class: "muted" }, "Our own certificate: ", inPairs(own)),
+      own &&
+        !offered &&
+        state === "failing" &&
+        h("p", { class: "muted" }, "Our own certificate: ", inPairs(own)),
     );
   }, "following");
 }
@@ -152,8 +155,10 @@ async function sourcePage(name) {
   return [
     heading(
       name,
-      PROTOCOLS[source.protocol],
-      button("Settings", async () => editSource(await sourceNamed(name), refresh)),
+      [PROTOCOLS[source.protocol], source.url && ` at ${source.url}`],
+      button("Settings", async () =>
+        editSource(await sourceNamed(name), () => document.querySelector("main .page").reload()),
+      ),
       button("Delete", remove),
     ),
     stateOf(name),

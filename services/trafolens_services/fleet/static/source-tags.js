@@ -18,8 +18,6 @@ const ADDRESSES = {
   push: "ALDER.T1.XFMR_TOT.PV",
 };
 const PAGE = 25;
-// Tags are mostly placed a unit at a time.
-let lastAsset = null;
 
 const optional = { required: false };
 const reading = (value, unit) => (value == null ? "–" : `${short(value)} ${unit ?? ""}`);
@@ -68,7 +66,7 @@ async function place(protocol, sourceName, { address, unit: stated, ...stored },
       { class: "fields" },
       field(
         "Unit",
-        unitInput({ name: "asset", required: true, value: stored.asset ?? lastAsset }, true),
+        unitInput({ name: "asset", required: true, value: stored.asset }, true),
         "A new number makes a new unit.",
       ),
       field("Quantity", select({ name: "quantity", required: true, onchange }, quantities, stored.quantity)),
@@ -82,7 +80,6 @@ async function place(protocol, sourceName, { address, unit: stated, ...stored },
     if (stored.asset && stored.asset !== tag.asset)
       await change("DELETE", "tags", { query: { source, address, asset: stored.asset } });
     outcome.done = `The tag is placed${new_assets.length ? `, on the new unit ${new_assets[0]}` : ""}.`;
-    lastAsset = tag.asset;
   }
   return ask(stored.quantity ? "Change a tag" : "Place a tag", content, "Save", save, outcome);
 }
@@ -93,7 +90,7 @@ function loadSheet(source, then) {
   const describe = (report) => [
     notice(
       report.rejected_count ? "warning" : "good",
-      `${count(report.tags_added, "new tag")}, ${report.tags_changed} changed, ${report.unchanged} as before, ${report.rejected_count} rejected.`,
+      `${count(report.tags_added, "new tag")}, ${report.tags_changed} changed, ${report.unchanged} as before, ${report.left_unmapped} not filled in, ${report.rejected_count} rejected.`,
     ),
     report.new_assets.length > 0 &&
       notice("info", `New units: ${report.new_assets.slice(0, 20).join(", ")}.`),

@@ -194,7 +194,7 @@ def _note_last(connection: Connection, judged: pl.DataFrame, now: datetime) -> N
     rows = newer.group_by(_TAG).agg(
         at=at_ms.filter(is_good).last(),
         number=pl.col("value").filter(is_good).last(),
-        flaw=pl.col("flaw").last(),
+        flaw=pl.col("flaw").last().str.replace_all("\0", ""),
     )
     if rows.height:
         statement = (

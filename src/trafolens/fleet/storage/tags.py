@@ -7,7 +7,7 @@ from sqlalchemy import Connection, Engine, func, select, update
 
 from trafolens.errors import NotFoundError
 from trafolens.fleet.limits import UNMAPPED_TAGS
-from trafolens.records.tags import ADDRESS_CHARACTERS
+from trafolens.records.tags import ADDRESS_CHARACTERS, IS_A_STATE
 from trafolens.store.source_tables import links, tags, unmapped_tags
 from trafolens.store.statements import upsert
 
@@ -47,6 +47,7 @@ def note_unmapped(connection: Connection, source: str, values: pl.DataFrame) -> 
     if values.is_empty():
         return
     usable = pl.col("address").str.contains(rf"^[^\x00-\x1f\x7f]{{1,{ADDRESS_CHARACTERS}}}$")
+    is_number = pl.col("value").is_finite() & (pl.col("flaw").fill_null(IS_A_STATE) == IS_A_STATE)
     text = pl.col("label", "unit").str.replace_all("\0", "").str.head(200).replace("", None)
     rows = (
         (values if "label" in values else values.with_columns(label=pl.lit(None, pl.String)))
@@ -56,7 +57,7 @@ def note_unmapped(connection: Connection, source: str, values: pl.DataFrame) -> 
             "address",
             text,
             last_ms=pl.when(pl.col("at_ms").is_between(1, _LATEST_MS)).then("at_ms"),
-            last_value=pl.when(pl.col("value").is_finite()).then("value"),
+            last_value=pl.when(is_number).then("value"),
         )
     )
     known = connection.scalars(select(unmapped_tags.c.address).filter_by(source=source)).all()

@@ -96,18 +96,23 @@ def settled(tag: Tag) -> Tag:
 def conversion_of(rule: TagRule, stated: str | None) -> Conversion | str:
     """Return the way to the quantity's own unit, or why there is none. `stated` is the source's unit."""
     units, unit = QUANTITIES[rule.quantity].units, rule.unit or rule.own_unit
-    # A scaled number is no longer in the unit that the source states.
-    if stated and rule.unit is None and (rule.scale, rule.offset) == (1, 0):
-        if found := _unit_among((rule.quantity,), stated):
+    if stated and rule.unit is None:
+        found = _unit_among((rule.quantity,), stated)
+        if found and (rule.scale, rule.offset) == (1, 0):
             unit = found[1]
-        elif unit_named(stated):
+        elif found and units[found[1]] != units[unit]:
+            return f"The source gives it in {found[1]}, and the tag scales it. Set the unit of the result."
+        elif not found and unit_named(stated):
             return f"The source gives it in {stated[:20]!r}, which is no unit of {rule.quantity}."
     scale, offset = units[unit]
     return Conversion(rule.scale * scale, rule.offset * scale + offset)
 
 
 def read_tag_table(content: bytes, options: TableOptions) -> tuple[dict[int, Tag], Account, Problems]:
-    """Read a row for each tag. Return the usable ones by their position, and the problems of the others."""
+    """Read a row for each tag. Return the usable ones by their position, and the problems of the others.
+
+    A row with neither an asset nor a quantity is in neither: it is an exported tag that stays unmapped.
+    """
     table = _with_settled_units(read_table(content, _TagHeadings(), options))
     table.require("address", "asset", "quantity")
     if len(table) > limits.TAGS:
@@ -127,7 +132,7 @@ def read_tag_table(content: bytes, options: TableOptions) -> tuple[dict[int, Tag
             name: cell for name, cell in zip(columns, cells, strict=True) if cell is not None
         }
         try:
-            if not is_bad[row]:
+            if not is_bad[row] and fields.keys() & {"asset", "quantity"}:
                 tags[row] = settled(parse_json(Tag, fields))
         except InputError as error:
             reasons.append((row, str(error), None))

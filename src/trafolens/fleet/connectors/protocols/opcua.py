@@ -39,6 +39,10 @@ async def _run(feed: Feed) -> None:
     async with session(feed.link, feed.settings) as client:
         found = await nodes.node_ids(client, feed.quantities)
         reader = _Reader(feed, client, found, await nodes.units(client, found))
+        latest = await nodes.read(client, list(found.values()))
+        feed.follow_clock(
+            nodes.value_of(address, data, None) for address, data in zip(found, latest, strict=True)
+        )
         await reader.subscribe()
         feed.link.connected()
         tasks = [asyncio.create_task(work) for work in (reader.watch(), reader.look_back())]

@@ -72,6 +72,16 @@ class Feed:
         seen_s = self._seen_s.get(address)
         return len(self._seen_s) < UNMAPPED_TAGS if seen_s is None else now_s - seen_s > _UNMAPPED_EVERY_S
 
+    def follow_clock(self, latest: Iterable[TagValue]) -> None:
+        """Go back in a tag's history to its latest value, since the source's clock may be behind ours."""
+        earlier_ms = {
+            one.address: one.at_ms
+            for one in latest
+            if one.flaw is None and 0 < one.at_ms < self._read_until_ms[one.address]
+        }
+        self._read_until_ms |= earlier_ms
+        self.writer.add(Batch(self.link, [], earlier_ms))
+
     def catch_up(self, history: History, is_stored: Callable[[TagValue], bool] = lambda _: False) -> None:
         """Store what the source has kept since each tag was last read.
 
@@ -85,7 +95,9 @@ class Feed:
                     # A value from the future must not hide those that are still to come.
                     present_ms = now_ms()
                     until_ms = {value.address: min(value.at_ms, present_ms) for value in values}
-                    self.writer.add(Batch(self.link, [one for one in values if not is_stored(one)], until_ms))
+                    # Tags that share a signal need each other's values, stored or not.
+                    new = values if len(group) > 1 else [one for one in values if not is_stored(one)]
+                    self.writer.add(Batch(self.link, new, until_ms))
                     self._read_until_ms |= until_ms
 
 

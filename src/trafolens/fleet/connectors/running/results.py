@@ -14,7 +14,7 @@ from trafolens.fleet.connectors.setup.settings import OutputSettings
 from trafolens.fleet.limits import OUTPUT_ASSETS
 from trafolens.store.fleet_tables import assets
 
-_PAUSE_S = 2.0
+_PAUSE_S, _LONGEST_PAUSE_S = 2.0, 20.0
 
 
 class Results:
@@ -24,7 +24,7 @@ class Results:
         self.link, self.settings, self._engine, self._reader = link, settings, engine, reader
 
     def changes(self) -> Iterator[tuple[str, list[Point]] | None]:
-        """Give every unit's points, then those that change, and None after each round, until told to stop.
+        """Give each unit's points that have changed, if any, and None after each round, until told to stop.
 
         When the unit is deleted, the database fails or the output stops, its points turn bad.
         """
@@ -34,16 +34,15 @@ class Results:
             try:
                 for asset, points in self._round():
                     unread.discard(asset)
-                    if changed := [point for point in points if point not in given.get(asset, ())]:
-                        yield asset, changed
+                    yield asset, [point for point in points if point not in given.get(asset, ())]
                     given[asset] = points
             except DATABASE_DOWN:
                 reason = "The database does not answer."
             if not self.link.stop.is_set():
                 yield from ((asset, _withdrawn(given.pop(asset), reason)) for asset in unread)
                 yield None
-                # A large fleet takes half of a core at most.
-                self.link.stop.wait(max(_PAUSE_S, time.monotonic() - started_s))
+                # A large fleet leaves time for other work, but not so much that a broker would give us up.
+                self.link.stop.wait(min(max(_PAUSE_S, time.monotonic() - started_s), _LONGEST_PAUSE_S))
         yield from ((asset, _withdrawn(points, "The output has stopped.")) for asset, points in given.items())
 
     def _round(self) -> Iterator[tuple[str, list[Point]]]:

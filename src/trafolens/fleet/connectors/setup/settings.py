@@ -1,11 +1,11 @@
 """The settings of sources and outputs. None holds a password."""
 
 import ssl
-from datetime import date, datetime, time
+from datetime import datetime
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, AnyHttpUrl, Field
+from pydantic import AfterValidator, AnyHttpUrl, BeforeValidator, Field
 
 from trafolens import limits
 from trafolens.errors import InputError
@@ -26,6 +26,14 @@ Fingerprint = Annotated[
     Field(pattern=r"^([0-9A-Fa-f]{2}[: ]?){32}$"),
     AfterValidator(lambda text: text.replace(":", "").replace(" ", "").lower()),
 ]
+
+
+def _instant(given: object) -> object:
+    """Let a date stand for its midnight."""
+    return datetime.fromisoformat(given) if isinstance(given, str) else given
+
+
+Start = Annotated[datetime, BeforeValidator(_instant), AfterValidator(in_utc)]
 
 _BROKER = {"mqtts": 8883, "mqtt": 1883, "ssl": 8883, "tcp": 1883}
 # Each protocol's schemes, with their usual ports.
@@ -66,7 +74,7 @@ class SourceSettings(Connection):
     """A system that readings come from."""
 
     protocol: Protocol
-    backfill_from: datetime | date | None = Field(
+    backfill_from: Start | None = Field(
         default=None,
         description="OPC UA and PI: read the history from here. Default: from when a tag is placed.",
     )
@@ -90,12 +98,6 @@ class SourceSettings(Connection):
     rebirth: bool = Field(
         default=True, description="Sparkplug: may a node be asked to list its metrics again?"
     )
-
-    def backfill_start(self) -> datetime | None:
-        """Return `backfill_from` as an instant."""
-        if (start := self.backfill_from) is None:
-            return None
-        return in_utc(start if isinstance(start, datetime) else datetime.combine(start, time()))
 
 
 class SourceRequest(SourceSettings):
@@ -132,7 +134,7 @@ def check_source(settings: SourceSettings, now: datetime) -> None:
         return
     _check_connection(settings, settings.protocol, is_server=False)
     check_zone(settings.time_zone)
-    if (start := settings.backfill_start()) and not (1970 <= start.year <= now.year and start <= now):
+    if (start := settings.backfill_from) and not (1970 <= start.year <= now.year and start <= now):
         raise InputError("That is in the future, or before 1970. Correct it.", "backfill_from")
     if settings.poll_s is not None and settings.poll_s < 0.1 and settings.protocol != "opcua":
         raise InputError("Poll at most every 0.1 s.", "poll_s")
@@ -166,9 +168,8 @@ def _check_connection(settings: Connection, protocol: str, *, is_server: bool) -
         is_whole = False
     if not is_whole:
         scheme, port = next(iter(schemes.items()))
-        raise InputError(
-            f"Write it like “{scheme}://server:{port}”. It may start with: {', '.join(schemes)}.", "url"
-        )
+        others = f" It may start with: {', '.join(schemes)}." if len(schemes) > 1 else ""
+        raise InputError(f"Write it like “{scheme}://server:{port}”.{others}", "url")
     if "@" in parts.netloc or parts.query or parts.fragment:
         raise InputError("Leave out any name, password and query. The password belongs in a file.", "url")
     if not is_server:

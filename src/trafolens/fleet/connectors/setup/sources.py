@@ -102,8 +102,8 @@ def put_source(
             connection.execute(delete(unmapped_tags).filter_by(source=name))
         if request.tags is not None:
             tag_map.replace_tags(connection, name, request, request.tags, now, near_ids)
-        if (start := request.backfill_start()) and (start, request.url) != (
-            before.backfill_start(),
+        if (start := request.backfill_from) and (start, request.url) != (
+            before.backfill_from,
             before.url,
         ):
             tag_map.read_again(connection, name, start)

@@ -56,11 +56,12 @@ class TagList(Schema):
 
 
 class TagReport(Schema):
-    """Every row places a tag, changes one, changes nothing or is rejected."""
+    """Every row places a tag, changes one, changes nothing, is left unmapped or is rejected."""
 
     tags_added: int
     tags_changed: int
     unchanged: int
+    left_unmapped: int = Field(description="Rows with neither an asset nor a quantity.")
     new_assets: list[str]
     near_matches: dict[str, str] = Field(description="New assets that resemble an older one, and that one.")
     rejected: list[RowProblem]
@@ -140,7 +141,7 @@ def _store(
             {"the_source": source, "the_address": address, "the_asset_id": asset} for address, asset in gone
         ]
         connection.execute(delete(tags).where(*THE_TAG), keys)
-    new_assets, start = ensure_assets(connection, {asset for _, asset in written}), settings.backfill_start()
+    new_assets, start = ensure_assets(connection, {asset for _, asset in written}), settings.backfill_from
     if written:
         rows = [
             {"address": address, "asset_id": asset, "signal": rule.signal}
@@ -202,6 +203,7 @@ def import_tags(
         account, problems = Account(pl.arange(1, len(given) + 1, eager=True).to_numpy()), Problems()
     else:
         given, account, problems = read_tag_table(content, options)
+    left_unmapped = len(account.row_numbers) - len(given) - len(problems)
     with writing(engine) as connection:
         settings = settings_of(connection, source)
         placing = _checked(connection, settings.protocol, given, near_ids)
@@ -212,6 +214,7 @@ def import_tags(
             tags_added=added,
             tags_changed=changed,
             unchanged=len(given) - len(placing.refused) - added - changed,
+            left_unmapped=left_unmapped,
             new_assets=new_assets[: limits.LISTED_ROWS],
             near_matches=similar_assets(connection, new_assets),
             columns=dict(account.columns),
@@ -256,7 +259,8 @@ def list_tags(
     items = [
         StoredTag(
             **dict(rule := rule_of(row["rule"])),
-            **{name: row[name] for name in ("address", "last_value", "problem")},
+            **{name: row[name] for name in ("address", "problem")},
+            last_value=row["last_value"] and float(f"{row['last_value']:.7g}"),
             asset=row["asset_id"],
             last_time=row["last_ms"] and from_ms(row["last_ms"]),
             last_unit=rule.own_unit,
@@ -268,10 +272,12 @@ def list_tags(
 
 def tag_table(engine: Engine, source: str) -> pl.DataFrame:
     """Return the map, and then the unmapped tags, as a table to fill in and import again."""
-    names = ["address", "asset", *TagRule.model_fields]
+    names = ["address", "label", "asset", *TagRule.model_fields]
     rows = [tag.model_dump(include=set(names)) for tag in list_tags(engine, source).items]
-    rows += [tag.model_dump(include={"address", "unit"}) for tag in list_unmapped(engine, source).items]
-    texts = ("address", "asset", "quantity", "unit", "phase")
+    rows += [
+        tag.model_dump(include={"address", "label", "unit"}) for tag in list_unmapped(engine, source).items
+    ]
+    texts = ("address", "label", "asset", "quantity", "unit", "phase")
     return pl.DataFrame(rows, {name: pl.String if name in texts else pl.Float64 for name in names})
 
 
