@@ -9,6 +9,7 @@ import io
 import math
 import re
 import zlib
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from zipfile import BadZipFile
@@ -21,6 +22,7 @@ from trafolens.errors import InputError, LimitError
 from trafolens.limits import MIB, unpacked_bytes, unpacked_values
 from trafolens.readers.archive import open_zip
 from trafolens.readers.text import decoded
+from trafolens.schema import count_of
 
 RECORD_BYTES = 128 * MIB
 RECORD_SAMPLES = 1_000_000
@@ -207,11 +209,21 @@ def _with_plain_dates(lines: list[str], after_channels: int) -> list[str]:
     return [*lines[:first], *dates, *lines[first + 2 :]]
 
 
+def _pieces(samples: bytes, overlap: int = 0) -> Iterator[bytes]:
+    """Cut a long text, since one pass over all of it would hold up other requests."""
+    return (samples[start : start + MIB + overlap] for start in range(0, len(samples), MIB))
+
+
+def _holds(samples: bytes, mark: bytes) -> bool:
+    return any(mark in piece for piece in _pieces(samples, len(mark)))
+
+
 def _tidy_lines(samples: bytes) -> bytes:
     """Drop blank lines, padding and the old end-of-file mark, on which the package stumbles."""
-    tidy = samples.removeprefix(b"\xef\xbb\xbf").translate(bytes.maketrans(b"\r", b"\n"), b" \t\x1a")
+    pieces, returns = _pieces(samples.removeprefix(b"\xef\xbb\xbf")), bytes.maketrans(b"\r", b"\n")
+    tidy = b"".join(piece.replace(b"\r\n", b"\n").translate(returns, b" \t\x1a") for piece in pieces)
     # Splitting a large file into lines would take many times its size.
-    while b"\n\n" in tidy:
+    while _holds(tidy, b"\n\n"):
         tidy = tidy.replace(b"\n\n", b"\n")
     return tidy.strip()
 
@@ -219,7 +231,7 @@ def _tidy_lines(samples: bytes) -> bytes:
 def _with_known_gaps(samples: bytes, cfg: comtrade.Cfg, is_first_edition: bool) -> bytes:
     """Mark every missing value as the package expects: empty in the 1991 edition, and 99999 in later ones."""
     marks = (b"999999",) if is_first_edition else (b",,", b",\n")
-    if not (samples.endswith(b",") or any(mark in samples for mark in marks)):
+    if not (samples.endswith(b",") or any(_holds(samples, mark) for mark in marks)):
         return samples
     if is_first_edition:
         return re.sub(
@@ -243,8 +255,8 @@ def _with_known_gaps(samples: bytes, cfg: comtrade.Cfg, is_first_edition: bool) 
 
 def _check_count(cfg: comtrade.Cfg, count: int, samples: bytes, packed_bytes: int) -> None:
     if cfg.ft.upper() == "ASCII":
-        present = samples.count(b"\n") + bool(samples)
-        cells = samples.count(b",") + present
+        present = count_of(b"\n", samples) + bool(samples)
+        cells = count_of(b",", samples) + present
         expected = present * (2 + cfg.analog_count + cfg.status_count)
         if not expected <= cells <= expected + present:
             raise _damaged("data (.dat)", "its lines do not have a value for each channel")
