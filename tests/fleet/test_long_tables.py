@@ -7,17 +7,17 @@ from datetime import UTC, datetime, timedelta
 
 import polars as pl
 import pytest
-from sqlalchemy import select
 
 from tests.fleet.calls import add_gases, call, days_ago, push
 from tests.support.apps import eventually
 from trafolens import limits
 from trafolens.fleet.database import writing
+from trafolens.fleet.series.packing import pack_units
 from trafolens.fleet.views import reading_pages
+from trafolens.fleet.views.exports import export_pages
 from trafolens.settings import Settings
 from trafolens.store import backup, snapshots
 from trafolens.store.database import open_database
-from trafolens.store.fleet_tables import readings
 from trafolens.writer import write_table
 
 START = datetime(2024, 5, 1, tzinfo=UTC)
@@ -48,6 +48,7 @@ def exported(client, form="parquet", table="readings", **query):
 def test_pages_join_to_the_whole_in_order(either, monkeypatch):
     monkeypatch.setattr(reading_pages, "_PAGE_VALUES", 10)
     frame = filled(either, {"A": 3, "B": 4, "D": 35, "E": 1, "F": 9, "c": 30, "e1": 2})
+    pack_units(either.engine, ["B", "c"])
     for form in READERS:
         assert exported(either, form).rows() == frame.rows()
     start, end = START + timedelta(hours=2), START + timedelta(hours=20)
@@ -69,15 +70,17 @@ def test_other_tables_take_a_time_range_or_say_why_not(either):
 def test_a_backup_holds_every_reading_exactly(either, tmp_path, monkeypatch):
     monkeypatch.setattr(snapshots, "_BLOCKS", 1)
     filled(either, {'ü "1"\\': 300, "c": 200})
+    pack_units(either.engine, ["c"])
     push(either, {"readings": [{"asset": "c", "time": days_ago(1), "load_pu": 0.1 + 0.2}]})
     backup.back_up(either.engine, either.settings, file := io.BytesIO())
     elsewhere = open_database(settings := Settings(data_dir=tmp_path))
     backup.restore(elsewhere, settings, file, "test", replace=False, keys=False)
-    with either.engine.connect() as one, elsewhere.connect() as other:
-        original, restored = (set(connection.execute(select(readings))) for connection in (one, other))
+    original, restored = (
+        pl.concat(export_pages(one, "readings", None)) for one in (either.engine, elsewhere)
+    )
     elsewhere.dispose()
-    assert len(original) == 601
-    assert restored == original
+    assert original.drop("asset", "time").count().sum_horizontal().item() == 601
+    assert restored.equals(original)
 
 
 def test_writers_that_wait_hold_up_neither_readiness_nor_readers(fleet):

@@ -38,9 +38,7 @@ def list_readings(
     offset: Offset = 0,
 ) -> Page[readings.StoredReading]:
     """List an asset's readings by quantity, latest first. To correct one, push it again."""
-    return readings.list_readings(
-        backend.engine, readings.selection(asset, quantity, start, end), limit, offset
-    )
+    return readings.list_readings(backend.engine, asset, quantity, (start, end), limit, offset)
 
 
 @router.delete("/readings", openapi_extra=needs("admin"))

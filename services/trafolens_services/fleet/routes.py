@@ -8,10 +8,11 @@ from fastapi import APIRouter
 
 from trafolens.dga.model.kind import KIND as DGA
 from trafolens.fleet.alerts.webhooks import deliver_due
-from trafolens.fleet.assess.assessing import assess_due
+from trafolens.fleet.assess.assessing import assess_a_share
 from trafolens.fleet.assess.versions import follow_versions
 from trafolens.fleet.learning.thermal import ThermalLearner
 from trafolens.fleet.mail.outbox import send_due
+from trafolens.fleet.series.packing import pack_due
 from trafolens.inrush.advice.energisation import simulate
 from trafolens.inrush.model.kind import KIND as INRUSH
 from trafolens.inrush.requests import Energisation
@@ -38,7 +39,7 @@ from trafolens_services.fleet import (
 from trafolens_services.http.service import Service
 from trafolens_services.http.stateful import Backend, Duty
 
-# Well within the shortest lease.
+# A process that is told to stop waits for the turn's end.
 _TURN_S = 3
 _KINDS: list[Kind[Any]] = [DGA, OLTC, THERMAL]
 _learner = lru_cache(4)(ThermalLearner)
@@ -64,7 +65,7 @@ for part in (
 
 
 def _assess(backend: Backend, now: datetime) -> None:
-    assess_due(backend.engine, backend.context.models, now, _TURN_S)
+    assess_a_share(backend.engine, backend.context.models, now, _TURN_S)
 
 
 def _follow_models(backend: Backend, now: datetime) -> None:
@@ -93,7 +94,8 @@ SERVICE = Service(
     stateful=True,
     warm_up=_warm_up,
     duties=[
-        Duty("assess", 1.0, _assess),
+        Duty("assess", 0.5, _assess, is_shared=True),
+        Duty("pack", 2.0, lambda backend, now: pack_due(backend.engine, now, _TURN_S), is_shared=True),
         Duty("versions", 1.0, _follow_models),
         Duty("references", 2.0, tap_sound.learn_references),
         Duty("thermal", 15.0, _fit_thermal_models),

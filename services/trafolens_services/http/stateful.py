@@ -48,12 +48,14 @@ class Backend:
 
     @contextmanager
     def housekeeping(self, duty: "Duty") -> Iterator[None]:
-        """Do a duty periodically, whenever this process holds its lease."""
+        """Do a duty periodically, if it is shared or this process holds its lease."""
 
         def turn() -> None:
             now, lease_s = datetime.now(UTC), self.context.settings.job_lease_s
             with suppress(UnavailableError, *_DATABASE_DOWN):
-                if hold_lease(self.engine, duty.name, self.holder, now, lease_s + duty.period_s):
+                if duty.is_shared or hold_lease(
+                    self.engine, duty.name, self.holder, now, lease_s + duty.period_s
+                ):
                     duty.run(self, now)
 
         with repeating(turn, duty.period_s):
@@ -88,11 +90,16 @@ class Backend:
 
 @dataclass(frozen=True)
 class Duty:
-    """Periodic work. Each has its own thread and lease, so that a slow one delays no other."""
+    """Periodic work. Each has its own thread and lease, so that a slow one delays no other.
+
+    Attributes:
+        is_shared: Every replica does it, without a lease.
+    """
 
     name: str
     period_s: float
     run: Callable[[Backend, datetime], object]
+    is_shared: bool = False
 
 
 async def _database_down(_request: Request, error: Exception) -> Response:

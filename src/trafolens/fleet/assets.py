@@ -19,7 +19,7 @@ from sqlalchemy import (
 )
 
 from trafolens.errors import NotFoundError
-from trafolens.fleet.database import EPOCH, among, append
+from trafolens.fleet.database import EPOCH, among, append, hold, take_turn
 from trafolens.health.cnaim.formulas import band_of
 from trafolens.health.index import UNKNOWN_SCORE
 from trafolens.limits import ASSET_ID_CHARACTERS
@@ -39,8 +39,9 @@ class Change(IntEnum):
 
     NONE = 0
     READINGS = 1
-    RECORDS = 2
-    MODELS = 3
+    GASES = 2
+    RECORDS = 3
+    MODELS = 4
 
 
 def is_asset_id(text: object) -> bool:
@@ -54,12 +55,15 @@ def existing_assets(connection: Connection, ids: Collection[str]) -> set[str]:
 
 
 def ensure_assets(connection: Connection, ids: Collection[str], simulated: bool = False) -> list[str]:
-    """Make the assets that do not exist yet, and return their ids."""
-    new = sorted(set(ids) - existing_assets(connection, ids))
+    """Make the assets that do not exist yet, and return their ids. All of them are then held."""
+    if new := sorted(set(ids) - existing_assets(connection, ids)):
+        take_turn(connection, "new names")
+        new = sorted(set(new) - existing_assets(connection, new))
+    hold(connection, ids)
     if new:
         blank = {
             "nameplate": "{}", "simulated": simulated, "revision": 0, "pending": int(Change.RECORDS),
-            "due_at": "1970-01-01 00:00:00.000000", "rank_by_health": -UNKNOWN_SCORE, "rank_by_risk": 0.0,
+            "due_at": "1970-01-01 00:00:03.000000", "rank_by_health": -UNKNOWN_SCORE, "rank_by_risk": 0.0,
             "band": band_of(UNKNOWN_SCORE), "criticality": "C2", "data": "none",
         }  # fmt: skip
         frame = pl.DataFrame({"id": new, "search_text": [asset.casefold() for asset in new]})
@@ -69,13 +73,23 @@ def ensure_assets(connection: Connection, ids: Collection[str], simulated: bool 
     return new
 
 
-def mark_changed(connection: Connection, ids: Collection[str] | None, change: Change, now: datetime) -> int:
+def mark_changed(
+    connection: Connection,
+    ids: Collection[str] | pl.Series | None,
+    change: Change,
+    now: datetime,
+    *,
+    is_urgent: bool = False,
+) -> int:
     """Ask for a new assessment of these assets, or of all. A steady feed gets one every 15 minutes."""
-    due_at = literal(now + READINGS_DELAY if change == Change.READINGS else EPOCH, UtcTime)
+    can_wait = change < Change.RECORDS and not is_urgent
+    # Those that are due longest go first: what may be dangerous, then records, then new models.
+    due_at = literal(now + READINGS_DELAY if can_wait else EPOCH + timedelta(seconds=change), UtcTime)
     statement = update(assets).values(
         revision=assets.c.revision + 1,
         pending=case((assets.c.pending < int(change), int(change)), else_=assets.c.pending),
         due_at=case((assets.c.due_at > due_at, due_at), else_=assets.c.due_at),
+        **({} if can_wait else {"pressing_revision": assets.c.revision + 1}),
     )
     if ids is not None:
         statement = statement.where(among(connection, assets.c.id, ids))

@@ -1,9 +1,14 @@
-"""Writing to the fleet's tables one process at a time, and moving rows in bulk."""
+"""Transactions on the fleet's tables, and moving rows in bulk.
+
+SQLite has one writer at a time. On PostgreSQL everyday work locks only its own units, always in this order:
+new names, then units by their id, then anything else.
+"""
 
 import io
 import math
+import zlib
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -24,6 +29,7 @@ from sqlalchemy import (
 )
 
 from trafolens.errors import InputError, UnavailableError
+from trafolens.store.fleet_tables import assets
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 DAY_MS = 86_400_000
@@ -63,23 +69,50 @@ def checked_time(time: datetime, now: datetime) -> datetime:
     return in_utc(time).astimezone(UTC)
 
 
-@contextmanager
-def writing(engine: Engine) -> Iterator[Connection]:
-    """Open the one transaction that may write to the fleet, across all replicas.
+def sharing(engine: Engine) -> AbstractContextManager[Connection]:
+    """Open a transaction beside others. It must `hold` each unit before it reads or changes its records."""
+    return _transaction(engine, "pg_advisory_xact_lock_shared")
 
-    What it reads cannot change before it commits, so a check for duplicates or open alerts holds.
+
+def writing(engine: Engine) -> AbstractContextManager[Connection]:
+    """Open a transaction that runs alone, for what a person does seldom and may reach any unit.
+
+    What it reads cannot change before it commits, across all replicas.
     """
+    return _transaction(engine, "pg_advisory_xact_lock")
+
+
+@contextmanager
+def _transaction(engine: Engine, lock: str) -> Iterator[Connection]:
     with engine.begin() as connection:
         if engine.dialect.name == "sqlite":
             connection.exec_driver_sql("BEGIN IMMEDIATE")
         else:
-            connection.exec_driver_sql(
-                f"SET LOCAL lock_timeout = '30s'; SELECT pg_advisory_xact_lock({_ADVISORY_LOCK})"
-            )
+            connection.exec_driver_sql(f"SET LOCAL lock_timeout = '30s'; SELECT {lock}({_ADVISORY_LOCK})")
         yield connection
 
 
-def among(connection: Connection, column: ColumnElement[str], values: Collection[str]) -> ColumnElement[bool]:
+def hold(connection: Connection, ids: Collection[str]) -> None:
+    """Keep other transactions from these units until this one ends."""
+    if connection.dialect.name != "sqlite":
+        units = select(assets.c.id).where(among(connection, assets.c.id, ids)).order_by(assets.c.id)
+        connection.execute(select(func.count()).select_from(units.with_for_update(key_share=True).subquery()))
+
+
+def unheld(units: Select[*tuple[Any, ...]]) -> Select[*tuple[Any, ...]]:
+    """Make a query hold the units that it finds, and pass over those that another transaction holds."""
+    return units.with_for_update(key_share=True, skip_locked=True, of=assets)
+
+
+def take_turn(connection: Connection, subject: str) -> None:
+    """Keep other transactions from something that is no unit, until this one ends."""
+    if connection.dialect.name != "sqlite":
+        connection.execute(select(func.pg_advisory_xact_lock(1, zlib.crc32(subject.encode()) >> 1)))
+
+
+def among(
+    connection: Connection, column: ColumnElement[str], values: Collection[str] | pl.Series
+) -> ColumnElement[bool]:
     """Say `column IN values` with one parameter, however many values there are."""
     values = values.to_list() if isinstance(values, pl.Series) else list(values)
     if connection.dialect.name == "sqlite":
@@ -101,27 +134,25 @@ def fetch_frame(connection: Connection, query: Select[*tuple[Any, ...]]) -> pl.D
     return pl.concat(frames) if frames else pl.DataFrame(schema=schema)
 
 
-def append(connection: Connection, table: Table, frame: pl.DataFrame, flag: str | None = None) -> None:
-    """Add rows of text, numbers and booleans by the database's fastest way, with `flag` set in all."""
+def append(connection: Connection, table: Table, frame: pl.DataFrame) -> None:
+    """Add rows of text, numbers and booleans by the database's fastest way."""
     frame = frame.select(column for column in frame if column.null_count() < len(column))
-    flags = [flag] if flag else []
-    target = f"{table.name} ({', '.join([*frame.columns, *flags])})"
+    target = f"{table.name} ({', '.join(frame.columns)})"
     for rows in frame.iter_slices(_CHUNK_ROWS):
         if connection.dialect.name == "sqlite":
-            _insert_many_at_once(connection, target, rows, ", 1" * len(flags))
+            _insert_many_at_once(connection, target, rows)
         else:
-            flagged = rows.with_columns(pl.lit(True).alias(name) for name in flags)
-            _copy(connection, f"COPY {target} FROM STDIN (FORMAT csv)", flagged)
+            _copy(connection, f"COPY {target} FROM STDIN (FORMAT csv)", rows)
 
 
-def _insert_many_at_once(connection: Connection, target: str, rows: pl.DataFrame, constants: str) -> None:
+def _insert_many_at_once(connection: Connection, target: str, rows: pl.DataFrame) -> None:
     """Bind many rows to one statement, which spares a tuple and a step of SQLite's for each."""
     # The driver binds NaN as NULL, and far faster than None.
     rows, width = rows.with_columns(pl.selectors.float().fill_null(math.nan)), rows.width
     values: list[Any] = [None] * (rows.height * width)
     for position, column in enumerate(rows):
         values[position::width] = column.to_list()
-    size, marks = _SQLITE_PARAMETERS // width * width, f"({', '.join('?' * width)}{constants})"
+    size, marks = _SQLITE_PARAMETERS // width * width, f"({', '.join('?' * width)})"
     whole = len(values) // size * size
     for batches in ([tuple(values[n : n + size]) for n in range(0, whole, size)], [tuple(values[whole:])]):
         if batches and batches[0]:

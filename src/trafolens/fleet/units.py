@@ -19,7 +19,8 @@ from trafolens.fleet.assets import (
 )
 from trafolens.fleet.database import writing
 from trafolens.fleet.ingest.identities import NearIds, asset_named
-from trafolens.fleet.storage.aliases import FOR_EVER_MS, present_name
+from trafolens.fleet.series.traces import FOR_EVER_MS
+from trafolens.fleet.storage.aliases import present_name
 from trafolens.fleet.storage.moving import absorb
 from trafolens.fleet.storage.nameplates import change_nameplates
 from trafolens.fleet.storage.replay import erase

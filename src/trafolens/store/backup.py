@@ -20,7 +20,8 @@ from trafolens.errors import ConflictError, InputError
 from trafolens.settings import Settings
 from trafolens.store import audit, snapshots
 from trafolens.store.database import connect, migrate, sqlite_file
-from trafolens.store.fleet_tables import models_used, readings
+from trafolens.store.fleet_tables import models_used
+from trafolens.store.reading_tables import readings
 from trafolens.store.schema import ALL_TABLES
 from trafolens.store.tables import audit_log, leases
 

@@ -1,16 +1,19 @@
 """Connecting to the database and bringing its tables up to date."""
 
+import sqlite3
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from alembic import command
 from alembic.config import Config
 from filelock import FileLock
-from sqlalchemy import Engine, create_engine, event
+from sqlalchemy import Connection, Engine, create_engine, event
 
 from trafolens import limits
 from trafolens.settings import Settings
 
+_FREE_PAGES = 64
 _POOL = {"pool_size": 5, "max_overflow": limits.DATABASE_CONNECTIONS - 5}
 
 
@@ -40,8 +43,32 @@ def sqlite_file(settings: Settings) -> Path:
 
 def _prepare_sqlite(connection: Any, _record: object) -> None:
     # WAL lets the server and the worker share the file; FULL makes a commit survive a power cut.
-    for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
+    for pragma in (
+        "journal_mode=WAL",
+        "synchronous=FULL",
+        "foreign_keys=ON",
+        f"journal_size_limit={limits.MIB}",
+    ):
         connection.execute(f"PRAGMA {pragma}")
+
+
+def give_back_space(connection: Connection) -> None:
+    """Shrink SQLite's files, a little at a time, where much of them is free. PostgreSQL reuses its space."""
+    if connection.dialect.name != "sqlite":
+        return
+    free, pages, can_shrink = (
+        connection.exec_driver_sql(f"PRAGMA {name}").scalar_one()
+        for name in ("freelist_count", "page_count", "auto_vacuum")
+    )
+    if free > max(_FREE_PAGES, pages // (20 if can_shrink else 4)):
+        # A file can shrink in steps only after it has been written anew once.
+        script = (
+            "PRAGMA incremental_vacuum(25000)" if can_shrink else "PRAGMA auto_vacuum=INCREMENTAL; VACUUM"
+        )
+        driver: Any = connection.connection.driver_connection
+        with suppress(sqlite3.OperationalError):
+            driver.executescript(script)
+    connection.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)")
 
 
 def migrate(engine: Engine) -> None:

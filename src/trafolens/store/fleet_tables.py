@@ -38,7 +38,8 @@ SAMPLE_VALUES = (
 )
 
 
-def _asset_id(nullable: bool = False, **options: Any) -> Column[str]:
+def asset_column(nullable: bool = False, **options: Any) -> Column[str]:
+    """Make the column by which a row belongs to an asset, and goes with it."""
     return Column(
         "asset_id", Text, ForeignKey("fleet_assets.id", ondelete="CASCADE"), nullable=nullable, **options
     )
@@ -56,6 +57,16 @@ assets = Table(
     # A `Change`: the weightiest one since the last assessment.
     Column("pending", Integer, nullable=False, index=True),
     Column("due_at", UtcTime, nullable=False, index=True),
+    # Its revision at the last change that cannot wait for the next routine assessment.
+    Column("pressing_revision", Integer),
+    # The earliest reading of a past day that has changed since the last assessment.
+    Column("changed_from_ms", BigInteger),
+    # JSON: by signal, the value above which a reading is assessed at once.
+    Column("watch", Text),
+    # Until when other processes leave its assessment to the one that has taken it.
+    Column("claimed_until", UtcTime),
+    # When its fresh readings are to be packed, if it has any.
+    Column("pack_at", UtcTime, index=True),
     # The newest reading that a historian pushed.
     Column("fed_at", UtcTime),
     # Its site or path in a historian, which tells it from another unit of the same name.
@@ -80,7 +91,7 @@ assets = Table(
 samples = Table(
     "fleet_samples",
     metadata,
-    _asset_id(primary_key=True),
+    asset_column(primary_key=True),
     # A hash of the row as it was imported. A correction keeps it, so the faulty row is not imported again.
     Column("id", BigInteger, primary_key=True, autoincrement=False),
     Column("at_ms", BigInteger, nullable=False),
@@ -100,7 +111,7 @@ samples = Table(
 electrical_tests = Table(
     "fleet_tests",
     metadata,
-    _asset_id(primary_key=True),
+    asset_column(primary_key=True),
     # A hash of the day and the place.
     Column("id", BigInteger, primary_key=True, autoincrement=False),
     Column("at_ms", BigInteger, nullable=False),
@@ -112,24 +123,11 @@ electrical_tests = Table(
     sqlite_with_rowid=False,
 )
 
-readings = Table(
-    "fleet_readings",
-    metadata,
-    _asset_id(primary_key=True),
-    # A `signal_name`: the quantity, and for one phase's gas that phase.
-    Column("quantity", String(16), primary_key=True),
-    Column("at_ms", BigInteger, primary_key=True, autoincrement=False),
-    Column("value", Double, nullable=False),
-    # True if the journal explains it, and else null.
-    Column("imported", Boolean),
-    sqlite_with_rowid=False,
-)
-
 events = Table(
     "fleet_events",
     metadata,
     Column("id", String(32), primary_key=True),
-    _asset_id(),
+    asset_column(),
     Column("kind", String(16), nullable=False),
     Column("at", UtcTime, nullable=False),
     Column("excluded", Boolean, nullable=False),
@@ -145,7 +143,7 @@ events = Table(
 assessments = Table(
     "fleet_assessments",
     metadata,
-    _asset_id(primary_key=True),
+    asset_column(primary_key=True),
     Column("since", UtcTime, primary_key=True),
     Column("at", UtcTime, nullable=False),
     Column("digest", String(32), nullable=False),
@@ -157,7 +155,7 @@ alerts = Table(
     metadata,
     Column("id", String(32), primary_key=True),
     # Null for a feed that names no known asset.
-    _asset_id(index=True, nullable=True),
+    asset_column(index=True, nullable=True),
     Column("kind", String(24), nullable=False),
     Column("level", Integer, nullable=False),
     Column("severity", String(8), nullable=False),
@@ -197,7 +195,7 @@ work = Table(
     "fleet_work",
     metadata,
     Column("id", String(32), primary_key=True),
-    _asset_id(index=True),
+    asset_column(index=True),
     Column("at", UtcTime, nullable=False),
     Column("kind", String(24), nullable=False),
     *(Column(name, Text) for name in ("part", "note", "moved_to")),
@@ -212,7 +210,7 @@ aliases = Table(
     metadata,
     Column("name", Text, primary_key=True),
     Column("until_ms", BigInteger, primary_key=True, autoincrement=False),
-    _asset_id(index=True),
+    asset_column(index=True),
 )
 
 fleet_settings = Table(

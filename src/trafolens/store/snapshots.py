@@ -1,7 +1,7 @@
 """A consistent copy of the database for a backup, and the way back into a database.
 
-SQLite copies itself. PostgreSQL's rows are copied into a SQLite file, but for its readings: they are too many
-for that, and leave as lines of JSON, each with some times and values of one signal.
+SQLite copies itself. PostgreSQL's rows are copied into a SQLite file, but for its fresh readings: they may
+be too many for that, and leave as lines of JSON, each with some times and values of one signal.
 """
 
 from collections.abc import Iterable, Iterator
@@ -11,14 +11,14 @@ from pathlib import Path
 from typing import Any
 
 import orjson
-from sqlalchemy import Connection, Table, func, insert, select, text
+from sqlalchemy import Connection, LargeBinary, Table, func, insert, select, text
 
-from trafolens.store.fleet_tables import readings
+from trafolens.store.reading_tables import readings
 
 _BLOCKS = 1_000
 _READINGS_OF_BLOCKS = text("""
     SELECT convert_to(string_agg(row_to_json(signal)::text || chr(10), ''), 'UTF8') FROM (
-        SELECT asset_id, quantity, imported, array_agg(at_ms) AS at_ms, array_agg(value) AS value
+        SELECT asset_id, quantity, file, array_agg(at_ms) AS at_ms, array_agg(value) AS value
         FROM fleet_readings WHERE ctid >= CAST(:start AS tid) AND ctid < CAST(:stop AS tid) GROUP BY 1, 2, 3
     ) AS signal
 """)
@@ -49,18 +49,17 @@ def lines_of_readings(source: Connection) -> Iterator[bytes]:
 
 def add_readings(copy: Connection, lines: Iterable[bytes]) -> None:
     """Put such lines into the backup's SQLite file, before any migration changes its tables."""
-    statement = (
-        "INSERT INTO fleet_readings (asset_id, quantity, imported, at_ms, value) VALUES (?, ?, ?, ?, ?)"
-    )
+    statement = "INSERT INTO fleet_readings (asset_id, quantity, file, at_ms, value) VALUES (?, ?, ?, ?, ?)"
     for signal in map(orjson.loads, lines):
-        same = (repeat(signal[name]) for name in ("asset_id", "quantity", "imported"))
+        same = (repeat(signal[name]) for name in ("asset_id", "quantity", "file"))
         copy.exec_driver_sql(statement, list(zip(*same, signal["at_ms"], signal["value"], strict=False)))
 
 
 def copy_rows(source: Connection, destination: Connection, tables: Iterable[Table]) -> None:
     """Copy tables, parents first, between any two databases."""
     for table in tables:
-        for rows in source.execute(select(table).execution_options(yield_per=5_000)).partitions():
+        at_once = 200 if any(isinstance(column.type, LargeBinary) for column in table.c) else 5_000
+        for rows in source.execute(select(table).execution_options(yield_per=at_once)).partitions():
             if table is readings:
                 _insert_plain(destination, table, [*map(tuple, rows)])
             else:

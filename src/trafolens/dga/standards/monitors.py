@@ -115,6 +115,11 @@ def monitor_verdict(
     return verdict, levels_ppm, list(concerns)
 
 
+def worth_a_look_ppm(gas: str, level_ppm: float) -> float:
+    """Return the reading that is halfway from a level to a sudden rise; infinity for a gas that has none."""
+    return level_ppm + max(_GASES[gas].sudden_ppm, _SUDDEN_SHARE * level_ppm) / 2 if gas in _GASES else np.inf
+
+
 def _kind(column: int, norm: Norm | None) -> _Gas:
     """Return what a gas may do. A stray gas may rise for years, so only its fluid's warning level counts."""
     kind = _GASES[STATUS_GASES[column]]

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, select, update
 
 from trafolens.fleet.alerts.following import raise_alerts
 from trafolens.fleet.alerts.log import FEED_REJECTED
-from trafolens.fleet.database import among
+from trafolens.fleet.database import among, take_turn
 from trafolens.store.fleet_tables import alerts, assets
 
 _LIVE = timedelta(hours=6)
@@ -42,6 +42,8 @@ def follow_push(
                 whose = f" of “{name}”" if name and name not in fed_at else ""
                 message = f"Every reading{whose} that {sender} pushed was rejected. {reason}"
                 failing.setdefault(name if name in fed_at else None, message.replace("\0", ""))
+    if failing:
+        take_turn(connection, f"pushes of {sender}")
     lately = alerts.c.cleared_at.is_(None) | (alerts.c.cleared_at > now - _RETURNS_WITHIN)
     query = select(*alerts.c["id", "asset_id", "cleared_at"]).where(_OURS, lately, alerts.c.source == sender)
     for alert in connection.execute(query).all():

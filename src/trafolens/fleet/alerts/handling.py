@@ -11,7 +11,7 @@ from trafolens.errors import InputError, LimitError, NotFoundError
 from trafolens.fleet import limits
 from trafolens.fleet.alerts.log import LATEST_FIRST, STANDS, Alert, AlertNote, alert_from_row
 from trafolens.fleet.assets import Deleted
-from trafolens.fleet.database import among, writing
+from trafolens.fleet.database import among, hold, sharing, take_turn, writing
 from trafolens.health.finding import midnight
 from trafolens.limits import PAGE_ITEMS
 from trafolens.records.nameplate import Note
@@ -75,7 +75,9 @@ def _handle(
 ) -> Page[Alert]:
     """Change each alert and add to its thread. A request that is repeated adds nothing."""
     handled = []
-    with writing(engine) as connection:
+    with sharing(engine) as connection:
+        hold(connection, {row["asset_id"] for row in _find(connection, ids, with_events=True)} - {None})
+        take_turn(connection, "notes on alerts")
         for row in _find(connection, ids, with_events=True):
             values, notes = change(row), row["notes"] or []
             if text and not (notes and (notes[-1]["by"], notes[-1]["text"]) == (actor, text)):

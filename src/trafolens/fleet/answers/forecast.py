@@ -12,8 +12,8 @@ from sqlalchemy import Engine
 from trafolens.errors import ConflictError, InputError
 from trafolens.fleet.answers.recent import PRESENT, no_ambient, recent_readings
 from trafolens.fleet.answers.stored import stored_unit
-from trafolens.fleet.assess.temperatures import QUARTER_HOUR_MS
 from trafolens.fleet.models import Models
+from trafolens.fleet.series.traces import QUARTER_HOUR_MS
 from trafolens.readers.options import ReadingOptions
 from trafolens.schema import Schema
 from trafolens.thermal.limits import FORECAST_HOURS

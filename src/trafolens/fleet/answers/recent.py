@@ -3,15 +3,15 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from sqlalchemy import Engine, func, select
+from sqlalchemy import Engine
 
 from trafolens.errors import ConflictError
 from trafolens.fleet.answers.stored import StoredUnit
 from trafolens.fleet.assess import temperatures
 from trafolens.fleet.database import from_ms, to_ms
 from trafolens.fleet.models import Models
+from trafolens.fleet.series.signals import signals_of
 from trafolens.health.evidence.signals import LOADS, SENSORS
-from trafolens.store.fleet_tables import readings
 from trafolens.thermal.limits import PRESENT_HOURS
 from trafolens.thermal.model.estimate import ThermalModel
 from trafolens.thermal.series.cleaning import Series
@@ -57,16 +57,14 @@ def recent_readings(
     engine: Engine, models: Models, unit: StoredUnit, days: float, step_ms: int, now: datetime
 ) -> Recent:
     """Return the last days, unless the load is too old. An ambient that has stopped is left out."""
-    newest = select(func.max(readings.c.at_ms)).where(
-        readings.c.asset_id == unit.id, readings.c.at_ms.between(unit.first_ms, to_ms(now + CLOCK_SLACK))
-    )
     loads = LOADS if unit.nameplate.rating_mva else ("load_pu",)
     names = (*LOADS, "ambient_c", *SENSORS)
     with engine.connect() as connection:
-        times_ms = connection.execute(
-            select(*(newest.where(readings.c.quantity == name).scalar_subquery() for name in names))
-        ).one()
-        last_at = {name: from_ms(at_ms) for name, at_ms in zip(names, times_ms, strict=True) if at_ms}
+        signals, until_ms = signals_of(connection, unit.id), to_ms(now + CLOCK_SLACK)
+        times_ms = {name: signals[name].last_ms(until_ms) for name in names if name in signals}
+        last_at = {
+            name: from_ms(at_ms) for name, at_ms in times_ms.items() if at_ms and at_ms >= unit.first_ms
+        }
         as_of = max((last_at[name] for name in loads if name in last_at), default=None)
         if as_of is None and "load_mva" in last_at:
             raise ConflictError("A load in MVA needs the unit's rating_mva. Set it.")
@@ -80,10 +78,10 @@ def recent_readings(
             )
         source = model_of(unit, models)
         steps = temperatures.load_steps(
-            connection, unit.id, unit.nameplate, days, step_ms, to_ms(max(last_at.values())), unit.first_ms
+            signals, unit.nameplate, days, step_ms, to_ms(max(last_at.values())), unit.first_ms
         )
     if "ambient_c" in last_at and now - last_at["ambient_c"] > AMBIENT_KEEPS:
-        steps = steps.drop("ambient_c", strict=False)
+        steps.pop("ambient_c", None)
     series = temperatures.series_of(steps, source)
     if "load_pu" not in series.columns:
         raise ConflictError("No reading of the load is possible for this unit. Check its rating_mva.")

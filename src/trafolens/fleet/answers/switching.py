@@ -5,18 +5,20 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from sqlalchemy import Connection, func, or_, select
+import numpy as np
+from sqlalchemy import Connection, select
 
 from trafolens.errors import InputError
 from trafolens.fleet.answers.stored import StoredUnit
 from trafolens.fleet.database import from_ms, to_ms
 from trafolens.fleet.history.verdicts import OpeningVerdict
+from trafolens.fleet.series.signals import signals_of
 from trafolens.inrush import limits
 from trafolens.inrush.calibration.requests import Closing
 from trafolens.inrush.flux.remanence import fluxes_for
 from trafolens.inrush.physics.fluxes import USUAL_FLUX_ERROR_PU, Measurement, winding_fluxes_pu
 from trafolens.inrush.physics.nameplate import ElectricalNameplate
-from trafolens.store.fleet_tables import electrical_tests, events, readings
+from trafolens.store.fleet_tables import electrical_tests, events
 
 # A historian's mean may still hold some of the load from before the opening.
 _LOAD_LINGERS = timedelta(hours=1)
@@ -108,14 +110,10 @@ def any_between(times: Sequence[datetime], start: datetime, end: datetime) -> bo
 
 def carried_load(connection: Connection, unit: StoredUnit, start: datetime, end: datetime) -> bool:
     """Tell whether the readings show an energisation that nobody recorded."""
-    size, quantity = func.abs(readings.c.value), readings.c.quantity
-    query = select(readings.c.at_ms).where(
-        readings.c.asset_id == unit.id,
-        quantity.in_(["load_pu", "load_mva"]),
-        readings.c.at_ms.between(to_ms(start + _LOAD_LINGERS), to_ms(end) - 1),
-        or_(
-            (quantity == "load_pu") & (size > _LEAST_LOAD_PU),
-            size > _LEAST_LOAD_PU * (unit.nameplate.rating_mva or 1),
-        ),
+    signals, span = signals_of(connection, unit.id), (to_ms(start + _LOAD_LINGERS), to_ms(end) - 1)
+    ratings = {"load_pu": 1, "load_mva": unit.nameplate.rating_mva or 1}
+    return any(
+        (np.abs(signals[name].between(*span)["value"]) > _LEAST_LOAD_PU * rating).any()
+        for name, rating in ratings.items()
+        if name in signals
     )
-    return connection.scalar(query.limit(1)) is not None

@@ -1,64 +1,41 @@
-"""Assessing units in batches, whenever their data changes or time passes."""
+"""Choosing the units to assess, whenever their data changes or time passes."""
 
-import dataclasses
-import hashlib
-import logging
 import math
 import threading
 import time
 from collections.abc import Callable, Sequence
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
-import orjson
-from sqlalchemy import ColumnElement, Connection, Engine, Row, bindparam, delete, func, insert, select, update
-from sqlalchemy.exc import SQLAlchemyError
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Engine,
+    Select,
+    func,
+    select,
+    update,
+)
 
-from trafolens.errors import UnavailableError
-from trafolens.fleet.alerts.following import follow_findings
-from trafolens.fleet.assess.ranking import CURRENT, summary_json
+from trafolens.fleet.assess.batch import ROUTINE, UNIT, UnitRow, assess_batch
 from trafolens.fleet.assets import READINGS_DELAY, Change, find_asset, mark_changed
-from trafolens.fleet.database import among, writing
+from trafolens.fleet.database import EPOCH, among, sharing, unheld, writing
 from trafolens.fleet.limits import CATCH_UP_S, CATCH_UP_UNITS
 from trafolens.fleet.models import Models
-from trafolens.fleet.own_limits import limits_in_force
-from trafolens.fleet.settings import currency_of
-from trafolens.health.actions import actions_of
-from trafolens.health.evidence.gases import MONITOR
-from trafolens.health.evidence.unit import Evidence, deadlines
-from trafolens.health.finding import Finding
-from trafolens.health.index import Health, assess_health
-from trafolens.records.currency import Currency
-from trafolens.records.limits import UnitLimits
-from trafolens.records.nameplate import Nameplate
-from trafolens.schema import Schema, to_json
-from trafolens.store.fleet_tables import assessments, assets, electrical_tests, readings
+from trafolens.fleet.series.packing import FRESH_FOR, pack_units
+from trafolens.schema import Schema
+from trafolens.store.fleet_tables import assets
 from trafolens.store.leases import has_come
 
-logger = logging.getLogger(__name__)
-
 _BATCH_UNITS = 500
-# A unit with readings costs many times one without.
-_BATCH_FED_UNITS = 20
-_ROUTINE = timedelta(days=1)
-_AFTER_FAILURE = timedelta(minutes=10)
-_UNIT = (
-    *assets.c["id", "nameplate", "revision", "pending", "fed_at", "assessed_at"],
-    select(readings.c.at_ms)
-    .where(readings.c.asset_id == assets.c.id)
-    .limit(1)
-    .scalar_subquery()
-    .label("a_reading"),
-    select(electrical_tests.c.id)
-    .where(electrical_tests.c.asset_id == assets.c.id)
-    .exists()
-    .label("has_tests"),
-)
+# A unit with readings costs more than one without, and one whose readings were never packed far more.
+_BATCH_FED_UNITS, _BATCH_UNPACKED_UNITS = 100, 3
+# Longer than a batch takes. After it, another process takes over the units of one that has died.
+_CLAIM = timedelta(seconds=20)
 
 # A reader that needs what the background thread is working on waits for it, and does not repeat it.
 _one_batch = threading.Lock()
 
-UnitRow = Row[*tuple[Any, ...]]
 Progress = Callable[[float, str], None]
 
 
@@ -69,19 +46,16 @@ class Reassessment(Schema):
     pending: int
 
 
-@dataclasses.dataclass(frozen=True)
-class _Result:
-    unit: UnitRow
-    ranking: dict[str, Any]
-    record: dict[str, Any]
-    findings: list[Finding]
-
-
 def assess_due(
     engine: Engine, models: Models, now: datetime, budget_s: float, progress: Progress | None = None
 ) -> None:
     """Assess every unit that is due, for at most about this long."""
     _assess_while(engine, models, [_is_due(now)], now, budget_s, progress)
+
+
+def assess_a_share(engine: Engine, models: Models, now: datetime, budget_s: float) -> None:
+    """Do the same beside any number of other processes, each of which takes other units."""
+    _assess_while(engine, models, [_is_due(now)], now, budget_s, take=_claim)
 
 
 def catch_up(engine: Engine, models: Models, now: datetime, asset: str | None = None) -> None:
@@ -113,12 +87,36 @@ def reassess(
 
 def _is_due(now: datetime) -> ColumnElement[bool]:
     changed = (assets.c.pending > 0) & has_come(assets.c.due_at, now, READINGS_DELAY)
-    return changed | has_come(assets.c.due_at, now, _ROUTINE)
+    return changed | has_come(assets.c.due_at, now, ROUTINE)
 
 
 def _count(engine: Engine, chosen: Sequence[ColumnElement[bool]]) -> int:
     with engine.connect() as connection:
         return connection.execute(select(func.count()).select_from(assets).where(*chosen)).scalar_one()
+
+
+def _next_batch(connection: Connection, due: Select[*tuple[Any, ...]]) -> list[UnitRow]:
+    units = connection.execute(due.order_by(assets.c.due_at).limit(_BATCH_UNITS)).all()
+    fed, unpacked = 0, 0
+    for count, unit in enumerate(units, 1):
+        fed, unpacked = fed + unit.has_readings, unpacked + (unit.pack_at == EPOCH)
+        if fed == _BATCH_FED_UNITS or unpacked == _BATCH_UNPACKED_UNITS:
+            return list(units[:count])
+    return list(units)
+
+
+def _look(engine: Engine, due: Select[*tuple[Any, ...]]) -> list[UnitRow]:
+    with engine.connect() as connection:
+        return _next_batch(connection, due)
+
+
+def _claim(engine: Engine, due: Select[*tuple[Any, ...]]) -> list[UnitRow]:
+    now, until = datetime.now(UTC), assets.c.claimed_until
+    with sharing(engine) as connection:
+        units = _next_batch(connection, unheld(due.where(until.is_(None) | has_come(until, now, _CLAIM))))
+        claimed = among(connection, assets.c.id, [unit.id for unit in units])
+        connection.execute(update(assets).where(claimed).values(claimed_until=now + _CLAIM))
+    return units
 
 
 def _assess_while(
@@ -129,149 +127,17 @@ def _assess_while(
     budget_s: float,
     progress: Progress | None = None,
     most_units: float = math.inf,
+    take: Callable[[Engine, Select[*tuple[Any, ...]]], list[UnitRow]] = _look,
 ) -> None:
     deadline_s, total, done = time.monotonic() + budget_s, _count(engine, chosen), 0
     # Counting first also ends the loop where a busy feed keeps making units due.
     while done < total <= most_units and time.monotonic() < deadline_s:
         with _one_batch:
-            with engine.connect() as connection:
-                units = connection.execute(select(*_UNIT).where(*chosen).limit(_BATCH_UNITS)).all()
-            fed = [unit for unit in units if unit.a_reading]
-            units = [unit for unit in units if not unit.a_reading] + fed[:_BATCH_FED_UNITS]
-            if not units:
+            if not (units := take(engine, select(*UNIT).where(*chosen))):
                 return
-            _assess_isolating(engine, models, units, now)
+            # Those of an earlier release, and all where no service runs, would be read as rows for ever.
+            pack_units(engine, [unit.id for unit in units if unit.pack_at and unit.pack_at < now - FRESH_FOR])
+            assess_batch(engine, models, units, now)
         done += len(units)
         if progress:
             progress(done / total, "assessing")
-
-
-def _assess_isolating(engine: Engine, models: Models, units: Sequence[UnitRow], now: datetime) -> None:
-    """Keep one unit's failure from the others. That unit keeps its last assessment, marked as pending."""
-    # It brings in every subject's library, which a command that finds nothing due should not wait for.
-    from trafolens.fleet.assess.gathering import Subject, gather_evidence
-
-    try:
-        plates = {unit.id: Nameplate.model_validate(unit.nameplate) for unit in units}
-        with engine.connect() as connection:
-            limits, currency = limits_in_force(connection, plates), currency_of(connection)
-        subjects = {
-            unit.id: Subject(
-                plates[unit.id],
-                limits[unit.id],
-                Change(unit.pending),
-                bool(unit.a_reading),
-                unit.has_tests,
-                unit.fed_at,
-            )
-            for unit in units
-        }
-        evidence = gather_evidence(engine, models, subjects, now)
-        results = [
-            _assess(unit, plates[unit.id], limits[unit.id], evidence[unit.id], currency, now)
-            for unit in units
-        ]
-    except (SQLAlchemyError, UnavailableError):
-        raise
-    except Exception:
-        if len(units) > 1:
-            for half in (units[: len(units) // 2], units[len(units) // 2 :]):
-                _assess_isolating(engine, models, half, now)
-            return
-        logger.exception("Asset %r could not be assessed", units[0].id)
-        later = {"due_at": now + _AFTER_FAILURE, "pending": max(units[0].pending, int(Change.RECORDS))}
-        with writing(engine) as connection:
-            connection.execute(update(assets).where(assets.c.id == units[0].id).values(later))
-        return
-    with writing(engine) as connection:
-        _store(connection, results, now)
-
-
-def _rank(health: Health) -> float:
-    """Put danger before wear. Among equal indices the gravest finding decides, whose score may pass 10."""
-    alerts = [finding for finding in health.findings if finding.severity != "routine"]
-    is_critical = any(finding.severity == "critical" for finding in alerts)
-    return -(100 * is_critical + health.index + 1e-4 * max((finding.score for finding in alerts), default=0))
-
-
-def _assess(
-    row: UnitRow, unit: Nameplate, limits: UnitLimits, evidence: Evidence, currency: Currency, now: datetime
-) -> _Result:
-    health, outlook = assess_health(row.id, unit, evidence, now, limits, currency)
-    ranking = {
-        "asset": row.id,
-        "due_at": min([now + _ROUTINE, *deadlines(unit, evidence, now)]),
-        "rank_by_health": _rank(health),
-        "rank_by_risk": -health.risk if unit.in_service else 0.0,
-        "band": health.band,
-        "criticality": health.consequence.criticality,
-        "data": health.data,
-        "summary": summary_json(health),
-        "actions": to_json(actions_of(health.findings, evidence, now)).decode() if unit.in_service else None,
-    }
-    planned = unit.in_service and not evidence.only_other_equipment
-    record = {
-        "asset_id": row.id,
-        "at": now,
-        "digest": _digest(row.nameplate, evidence, health),
-        "nameplate": orjson.dumps(row.nameplate).decode(),
-        "evidence": evidence.model_dump_json(exclude_defaults=True),
-        "health": health.model_dump_json(),
-        "outlook": orjson.dumps(outlook if planned else None).decode(),
-    }
-    return _Result(row, ranking, record, health.findings if unit.in_service else [])
-
-
-def _digest(nameplate: dict[str, Any], evidence: Evidence, health: Health) -> str:
-    """Sum up a verdict, leaving out what drifts from day to day, so that the history holds only changes."""
-    drifting = {"history_read_at", "life", "cooling", "peak_load_pu", "taps_per_day", "gases", "problems"}
-    drifting |= {"loading", "signals", "fed_at"}
-    gases = [
-        (gas.status, gas.fault, gas.model, None if gas.source.startswith(MONITOR) else (gas.at, gas.excess))
-        for gas in evidence.gases
-    ]
-    findings = [(finding.kind, finding.source, finding.severity) for finding in health.findings]
-    parts = [
-        nameplate,
-        evidence.model_dump(exclude=drifting),
-        gases,
-        findings,
-        health.band,
-        int(health.index * 2),
-    ]
-    return hashlib.blake2b(orjson.dumps(parts, option=orjson.OPT_SORT_KEYS), digest_size=16).hexdigest()
-
-
-def _store(connection: Connection, results: list[_Result], now: datetime) -> None:
-    query = (
-        select(
-            *assets.c["id", "revision", "pending", "due_at", "assessed_at", "last_import"],
-            *assessments.c["digest", "since"],
-        )
-        .outerjoin_from(assets, assessments, CURRENT)
-        .where(among(connection, assets.c.id, [result.unit.id for result in results]))
-    )
-    present = {row.id: row for row in connection.execute(query)}
-    rankings, records, replaced, findings = [], [], [], {}
-    for result in results:
-        row = present.get(result.unit.id)
-        # The unit was deleted meanwhile, or another replica was quicker.
-        if row is None or row.assessed_at != result.unit.assessed_at:
-            continue
-        # A clock that is behind another replica's must not put this verdict before the last one.
-        at = max(now, row.assessed_at + timedelta(microseconds=1)) if row.assessed_at else now
-        state = {"pending": int(Change.NONE), "assessed_at": at, "last_import": None}
-        if row.revision != result.unit.revision:
-            state |= {"pending": row.pending, "due_at": row.due_at, "last_import": row.last_import}
-        same = row.digest == result.record["digest"]
-        rankings.append(result.ranking | state)
-        records.append(result.record | {"at": at, "since": row.since if same else at})
-        replaced += [{"asset": row.id, "old": row.since}] if same else []
-        findings[row.id] = result.findings
-    if replaced:
-        old = (assessments.c.asset_id == bindparam("asset"), assessments.c.since == bindparam("old"))
-        connection.execute(delete(assessments).where(*old), replaced)
-    if records:
-        connection.execute(insert(assessments), records)
-        connection.execute(update(assets).where(assets.c.id == bindparam("asset")), rankings)
-        follow_findings(connection, findings, {asset: present[asset].last_import for asset in findings}, now)

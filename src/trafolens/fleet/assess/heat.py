@@ -6,12 +6,12 @@ from datetime import datetime, timedelta
 from functools import cache
 
 import numpy as np
-import polars as pl
-from sqlalchemy import Connection
 
 from trafolens.errors import InputError
 from trafolens.fleet.assess import temperatures
 from trafolens.fleet.database import from_ms, to_ms
+from trafolens.fleet.series.signals import Signals
+from trafolens.fleet.series.traces import QUARTER_HOUR_MS
 from trafolens.health.evidence.cooling import CoolingEvidence
 from trafolens.health.evidence.loading import LoadingEvidence
 from trafolens.health.evidence.signals import LOADS, SENSORS, SignalEvidence
@@ -21,7 +21,11 @@ from trafolens.thermal.model.estimate import ThermalModel
 from trafolens.thermal.operation.alarm import check_cooling
 from trafolens.thermal.physics.iec import Array
 
+BEYOND_ERROR: dict[LoadingQuantity, float] = {"load_pu": 0.05, "top_oil_c": 2, "hot_spot_c": 2}
+
 _DAYS = 14
+# A motor's start or a fault elsewhere is over sooner.
+_LOAD_HOLDS_MS = 45_000
 _DAY_S, _WEEK_S = 26 * 3600, 7 * 86_400
 # Thermostats start the fans at 55 to 70 °C of top oil.
 _FANS_ON_C = {"top_oil_c": 70, "hot_spot_c": 85}
@@ -33,23 +37,20 @@ class Heat:
 
     def __init__(
         self,
-        connection: Connection,
-        asset: str,
+        stored: Signals,
         unit: Nameplate,
         signals: Sequence[SignalEvidence],
         first_ms: int,
     ) -> None:
-        self._unit = unit
+        self._stored, self._unit = stored, unit
         self._signals = {signal.name: signal for signal in signals if not signal.is_gas}
         if loads := [self._signals.pop(name) for name in LOADS if name in self._signals]:
             self._signals["load_pu"] = max(loads, key=lambda signal: signal.at)
-        self._load: Callable[[datetime], pl.DataFrame] = cache(
-            lambda end: temperatures.load_steps(
-                connection, asset, unit, _DAYS, temperatures.QUARTER_HOUR_MS, to_ms(end), first_ms
-            )
+        self._load: Callable[[datetime], temperatures.Steps] = cache(
+            lambda end: temperatures.load_steps(stored, unit, _DAYS, QUARTER_HOUR_MS, to_ms(end), first_ms)
         )
 
-    def _steps(self, end: datetime) -> pl.DataFrame:
+    def _steps(self, end: datetime) -> temperatures.Steps:
         newest = max(signal.at for signal in self._signals.values())
         return self._load(newest if newest - end < timedelta(hours=3) else end)
 
@@ -96,6 +97,17 @@ class Heat:
             warnings=check.warnings,
         )
 
+    def _present(self, name: LoadingQuantity) -> float:
+        """Return what the last two readings both reach, and a load's over `_LOAD_HOLDS_MS`."""
+        signal = self._signals[name]
+        tail = self._stored[signal.name].tail
+        span_ms = _LOAD_HOLDS_MS if name == "load_pu" else 1
+        first = tail["at_ms"].searchsorted(tail["at_ms"][-1] - span_ms, "right") - 1
+        if first < 0 or signal.trusted_until < signal.at:
+            return -np.inf
+        values = np.abs(tail["value"][first:]) if name == "load_pu" else tail["value"][first:]
+        return float(values.min()) / ((self._unit.rating_mva or np.inf) if signal.name == "load_mva" else 1)
+
     def peaks(self, source: ThermalModel | None) -> list[LoadingEvidence]:
         """Return the peaks of load and temperatures, calculated where no live sensor gives them."""
         found = {}
@@ -103,10 +115,11 @@ class Heat:
         for name in (name for name in quantities if name in self._signals):
             signal = self._signals[name]
             if name in (steps := self._steps(signal.trusted_until if name in SENSORS else signal.at)):
-                steps = steps.select("time_s", name).drop_nulls()
-                found[name] = _peak(
-                    name, steps["time_s"].to_numpy(), steps[name].to_numpy(), calculated=False
-                )
+                known = ~np.isnan(steps[name])
+                found[name] = _peak(name, steps["time_s"][known], steps[name][known], calculated=False)
+                # Means take up to half an hour to show what the last readings show already.
+                if (now := self._present(name)) > found[name].day_peak + BEYOND_ERROR[name]:
+                    found[name] = _raised(found[name], round(now, 2))
         end = min(self._model_ends(), default=None)
         unseen = [
             name
@@ -131,6 +144,11 @@ def fans_may_be_off(unit: Nameplate, source: ThermalModel, sensor: str, measured
     if source.unit.cooling_stages or source.unit.cooling in _ONE_STAGE or unit.thermal_model:
         return False
     return bool(np.nanmax(measured_c) <= _FANS_ON_C[sensor])
+
+
+def _raised(peak: LoadingEvidence, value: float) -> LoadingEvidence:
+    of_the_week = {"week_peak": value, "week_peak_at": peak.at} if value > peak.week_peak else {}
+    return peak.model_copy(update={"day_peak": value, **of_the_week})
 
 
 def _peak(quantity: LoadingQuantity, time_s: Array, values: Array, *, calculated: bool) -> LoadingEvidence:

@@ -4,33 +4,32 @@ from datetime import date, datetime
 from typing import Any
 
 import numpy as np
-import polars as pl
-from sqlalchemy import Connection, case, func, select
 
 from trafolens.errors import InputError
-from trafolens.fleet.database import DAY_MS, fetch_frame
+from trafolens.fleet.database import DAY_MS
 from trafolens.fleet.models import Models
+from trafolens.fleet.series.blocks import THERMAL
+from trafolens.fleet.series.signals import Signals
+from trafolens.fleet.series.traces import FOR_EVER_MS, side_by_side, step_end_ms
 from trafolens.health.evidence.paper import LifeEvidence
 from trafolens.records.nameplate import Nameplate, Paper
 from trafolens.schema import parse_json
-from trafolens.store.fleet_tables import readings
 from trafolens.thermal import limits
-from trafolens.thermal.life.case import HistoryOrigin, HotSpotPeriod, LifeCase, PaperResult, hot_spot_periods
+from trafolens.thermal.life.case import HistoryOrigin, HotSpotPeriod, LifeCase, PaperResult
 from trafolens.thermal.life.particles import remaining_life
 from trafolens.thermal.model import estimate
 from trafolens.thermal.model.estimate import ThermalModel
 from trafolens.thermal.model.kind import KIND
-from trafolens.thermal.operation.simulation import simulate
 from trafolens.thermal.physics.iec import Array
 from trafolens.thermal.physics.unit import ThermalUnit
 from trafolens.thermal.series.cleaning import Series, clean_series
 
 HEAT_RUN = ("cooling", "top_oil_rise_k", "hot_spot_gradient_k", "loss_ratio")
-QUARTER_HOUR_MS = 900_000
 
-_LOADS = ("load_pu", "load_mva")
-_THERMAL = (*_LOADS, "ambient_c", "top_oil_c", "hot_spot_c")
-_LEAST_HISTORY_DAYS = 28
+# By name, the columns that have any value, and `time_s`.
+Steps = dict[str, Array]
+
+_THERMAL = tuple(name for name in THERMAL if name != "cooling_stage")
 _NEAR_S = 2 * 3600
 
 
@@ -47,18 +46,14 @@ def thermal_model(unit: Nameplate, models: Models) -> ThermalModel | None:
     )
 
 
-def last_reading_ms(connection: Connection, asset: str, quantities: tuple[str, ...]) -> int | None:
-    """Return the time of the newest reading. Asked by quantity, each is one step in the index."""
-    newest = select(func.max(readings.c.at_ms)).where(readings.c.asset_id == asset)
-    times = connection.execute(
-        select(*(newest.where(readings.c.quantity == q).scalar_subquery() for q in quantities))
-    )
-    return max(filter(None, times.one()), default=None)
+def last_reading_ms(signals: Signals, until_ms: int = FOR_EVER_MS) -> int | None:
+    """Return the time of the last load or temperature."""
+    times_ms = (signals[name].last_ms(until_ms) for name in _THERMAL if name in signals)
+    return max(filter(None, times_ms), default=None)
 
 
 def load_series(
-    connection: Connection,
-    asset: str,
+    signals: Signals,
     unit: Nameplate,
     source: ThermalModel | None,
     days: float,
@@ -66,81 +61,52 @@ def load_series(
     first_ms: int = 0,
 ) -> Series | None:
     """Return the last days that have readings, from `first_ms` on."""
-    if (last_ms := last_reading_ms(connection, asset, _THERMAL)) is None or last_ms < first_ms:
+    if (last_ms := last_reading_ms(signals)) is None or last_ms < first_ms:
         return None
-    return series_of(load_steps(connection, asset, unit, days, step_ms, last_ms, first_ms), source)
+    return series_of(load_steps(signals, unit, days, step_ms, last_ms, first_ms), source)
 
 
 def load_steps(
-    connection: Connection,
-    asset: str,
-    unit: Nameplate,
-    days: float,
-    step_ms: int,
-    last_ms: int,
-    first_ms: int,
-) -> pl.DataFrame:
+    signals: Signals, unit: Nameplate, days: float, step_ms: int, last_ms: int, first_ms: int
+) -> Steps:
     """Return the days up to `last_ms` as means over steps, which puts all tags on one clock."""
-    value, quantity = readings.c.value, readings.c.quantity
-    step = ((readings.c.at_ms + (step_ms - 1)) // step_ms).label("step")
-    # Reverse flow heats as much, and must not cancel out.
-    mean = func.avg(case((quantity.in_(_LOADS), func.abs(value)), else_=value), type_=value.type).label(
-        "mean"
+    first_ms = max(step_end_ms(last_ms - round(days * DAY_MS), step_ms) + 1, first_ms)
+    means = {name: signals[name].means(step_ms, first_ms, last_ms) for name in THERMAL if name in signals}
+    ends_ms, steps = side_by_side(
+        {name: (step_end_ms(own["at_ms"], step_ms), own["value"]) for name, own in means.items()}
     )
-    chosen = (
-        readings.c.asset_id == asset,
-        quantity.in_((*_THERMAL, "cooling_stage")),
-        readings.c.at_ms.between(max(last_ms - int(days * DAY_MS) + 1, first_ms), last_ms),
-    )
-    frame = fetch_frame(connection, select(quantity, step, mean).where(*chosen).group_by(quantity, "step"))
-    frame = frame.pivot("quantity", index="step", values="mean").sort("step")
-    if "load_mva" in frame and unit.rating_mva:
-        loads = ["load_pu"] if "load_pu" in frame else []
-        frame = frame.with_columns(load_pu=pl.coalesce(*loads, pl.col("load_mva") / unit.rating_mva))
-    if "cooling_stage" in frame:
+    if "load_mva" in steps and unit.rating_mva:
+        from_mva = steps["load_mva"] / unit.rating_mva
+        given = steps.get("load_pu", from_mva)
+        steps["load_pu"] = np.where(np.isnan(given), from_mva, given)
+    if (stage := steps.get("cooling_stage")) is not None:
         # A stage is sent when it changes, and holds until then.
-        frame = frame.with_columns(pl.col("cooling_stage").round().forward_fill().backward_fill())
-    return frame.with_columns(time_s=pl.col("step") * (step_ms / 1000))
+        sent = np.flatnonzero(~np.isnan(stage))
+        steps["cooling_stage"] = stage[
+            sent[(sent.searchsorted(range(len(stage)), "right") - 1).clip(0)]
+        ].round()
+    return steps | {"time_s": ends_ms / 1000}
 
 
-def series_of(steps: pl.DataFrame, source: ThermalModel | None) -> Series:
+def series_of(steps: Steps, source: ThermalModel | None) -> Series:
     """Clean those steps. The cooling stage counts only for a model that has stages."""
     if "load_mva" in steps and "load_pu" not in steps:
         raise InputError("A load in MVA needs the unit's rating. Set it.", "rating_mva")
     names = [*_THERMAL, *(["cooling_stage"] if source and source.unit.cooling_stages else [])]
-    columns: dict[str, Any] = {
-        name: steps[name].to_numpy() for name in names if name in steps and name != "load_mva"
-    }
-    time_s = steps["time_s"].to_numpy()
+    columns: dict[str, Any] = {name: steps[name] for name in names if name in steps and name != "load_mva"}
     for name in columns.keys() & {"load_pu", "ambient_c"}:
-        columns[name] = _at_every_step(time_s, columns[name])
-    return clean_series(time_s, **columns)
+        columns[name] = _at_every_step(steps["time_s"], columns[name])
+    return clean_series(steps["time_s"], **columns)
 
 
 def _at_every_step(time_s: Array, values: Array) -> Array:
     """Fill the steps near a tag's own readings. Tags that never share a step would leave no row whole."""
+    if not np.isnan(values).any():
+        return values
     own_s = time_s[~np.isnan(values)]
     after = own_s.searchsorted(time_s)
     distance_s = np.abs(own_s.take([after - 1, after], mode="clip") - time_s).min(axis=0)
     return np.where(distance_s <= _NEAR_S, np.interp(time_s, own_s, values[~np.isnan(values)]), np.nan)
-
-
-def hot_spot_history(source: ThermalModel | None, series: Series, unit: Nameplate) -> list[HotSpotPeriod]:
-    """Condense the hot spots, measured or calculated. Under four weeks say too little about a lifetime."""
-    if source and "load_pu" in series.columns:
-        hot_spot_c = simulate(source, series).best_hot_spot_c
-    elif "hot_spot_c" in series.columns:
-        hot_spot_c = series.columns["hot_spot_c"]
-    else:
-        return []
-    periods = hot_spot_periods(series, hot_spot_c, unit.paper or (source.unit.paper if source else "kraft"))
-    return periods if sum(period.days for period in periods) >= _LEAST_HISTORY_DAYS else []
-
-
-def peak_load_pu(series: Series) -> float | None:
-    """Return the highest load in normal operation, which leaves out the top per cent of the last year."""
-    load_pu = series.since(series.time_s[-1] - 365 * 86_400).columns.get("load_pu")
-    return None if load_pu is None else round(float(np.quantile(load_pu, 0.99)), 3)
 
 
 def life_evidence(
@@ -174,14 +140,10 @@ def life_evidence(
     )
 
 
-def taps_per_day(connection: Connection, asset: str) -> float | None:
-    """Count the steps between the last month's tap positions."""
-    if (last_ms := last_reading_ms(connection, asset, ("tap_position",))) is None:
+def taps_per_day(signals: Signals, until_ms: int) -> float | None:
+    """Count the steps between the tap positions of the last month before a time."""
+    if "tap_position" not in signals or (last_ms := signals["tap_position"].last_ms(until_ms)) is None:
         return None
-    chosen = (readings.c.asset_id == asset, readings.c.quantity == "tap_position")
-    query = select(readings.c.at_ms, readings.c.value).where(
-        *chosen, readings.c.at_ms > last_ms - 30 * DAY_MS
-    )
-    at_ms, position = fetch_frame(connection, query.order_by(readings.c.at_ms)).to_numpy().T
-    days = (at_ms[-1] - at_ms[0]) / DAY_MS
-    return round(float(np.abs(np.diff(position.round())).sum() / days), 1) if days >= 7 else None
+    month = signals["tap_position"].between(last_ms - 30 * DAY_MS + 1, last_ms)
+    days = (last_ms - month["at_ms"][0]) / DAY_MS
+    return round(float(np.abs(np.diff(month["value"].round())).sum() / days), 1) if days >= 7 else None

@@ -18,7 +18,7 @@ from trafolens.fleet.assets import (
     ensure_assets,
     mark_changed,
 )
-from trafolens.fleet.database import EPOCH, among, checked_time, writing
+from trafolens.fleet.database import EPOCH, among, checked_time, hold, sharing, writing
 from trafolens.fleet.history.verdicts import (
     EnergisationRecord,
     EnergisationVerdict,
@@ -151,8 +151,9 @@ def store_event(
     """Store an event, or return the one that is stored already."""
     time, kind = checked_time(time, now), judged.verdict.kind
     digest = judged.file and hashlib.sha256(judged.file).hexdigest()
-    with writing(engine) as connection:
+    with sharing(engine) as connection:
         asset = asset_named(connection, asset, near_ids, time)
+        ensure_assets(connection, [asset])
         identity = orjson.dumps([asset, kind, time, judged.input], option=orjson.OPT_SORT_KEYS)
         event_id = hashlib.sha256(identity + (judged.file or b"")).hexdigest()[:24]
         # The id finds an event whose time was corrected, and the rest one whose asset was renamed.
@@ -162,7 +163,6 @@ def store_event(
         ).all():
             if row.id == event_id or row.input == judged.input:
                 return _find(connection, row.id)
-        ensure_assets(connection, [asset])
         new = {
             "id": event_id,
             "asset_id": asset,
@@ -202,7 +202,8 @@ def judge_again(
             continue
         old = event.model_dump(mode="json")
         earlier = [*old["earlier"], {"verdict": old["verdict"], "model": old["model"]}]
-        with writing(engine) as connection:
+        with sharing(engine) as connection:
+            hold(connection, [event.asset])
             connection.execute(
                 update(events).where(events.c.id == event.id).values(earlier=earlier, **_outcome(judged))
             )

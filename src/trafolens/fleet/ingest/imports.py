@@ -15,7 +15,7 @@ from sqlalchemy import Connection, Engine, Row, insert, select, update
 from trafolens.errors import ConflictError, ForbiddenError, NotFoundError
 from trafolens.fleet.alerts.following import reconsider_alerts
 from trafolens.fleet.assets import ensure_assets
-from trafolens.fleet.database import among, writing
+from trafolens.fleet.database import among, sharing, writing
 from trafolens.fleet.ingest import mappings
 from trafolens.fleet.ingest.identities import Identity, similar_assets
 from trafolens.fleet.ingest.mappings import FileKind
@@ -92,7 +92,7 @@ class Import:
     new: list[str] = field(default_factory=list)
 
     def ensure_assets(self, ids: Collection[str]) -> None:
-        """Note the assets that the input names, and make those that are new."""
+        """Note the assets that the input names, make those that are new, and hold them all."""
         self.named.update(ids)
         self.new += ensure_assets(self.connection, ids, self.sender.simulated)
 
@@ -170,7 +170,7 @@ def importing(
     is_feed: bool = False,
 ) -> Iterator[Import]:
     """Open an input's one transaction. A dry run does all the same work, and rolls it back."""
-    with writing(engine) as connection:
+    with (writing if sender.replaces else sharing)(engine) as connection:
         if sender.replaces:
             _undo(connection, sender, sender.replaces, now, "replaces")
         import_id = None if is_feed else secrets.token_hex(8)

@@ -4,6 +4,7 @@ from typing import Literal
 
 from sqlalchemy import Connection, Engine, delete, insert, select
 
+from trafolens.fleet.database import take_turn
 from trafolens.readers.options import ColumnMap
 from trafolens.readers.tables.files import Remembered
 from trafolens.store.fleet_tables import mappings
@@ -20,6 +21,7 @@ def remembered(engine: Engine, kind: FileKind) -> Remembered:
 def remember(connection: Connection, kind: FileKind, layout: str | None, columns: ColumnMap | None) -> None:
     """Keep the mapping that a file came with, in the place of any earlier one. An empty one forgets."""
     if columns is not None and layout:
+        take_turn(connection, "mappings")
         connection.execute(delete(mappings).filter_by(kind=kind, layout=layout))
         if columns:
             connection.execute(insert(mappings).values(kind=kind, layout=layout, fields=columns))

@@ -11,6 +11,8 @@ from trafolens.fleet.assess import temperatures
 from trafolens.fleet.assess.heat import fans_may_be_off
 from trafolens.fleet.assess.work import arrival_ms
 from trafolens.fleet.database import EPOCH
+from trafolens.fleet.series.signals import signals_of
+from trafolens.fleet.series.traces import QUARTER_HOUR_MS
 from trafolens.records.nameplate import Nameplate
 from trafolens.records.work import WorkDone
 from trafolens.store.fleet_tables import alerts
@@ -33,7 +35,7 @@ def sound_readings(
 ) -> pl.DataFrame:
     """Return the last two years as a table to train on. `judge` is the model that checks the cooling now."""
     series = temperatures.load_series(
-        connection, asset, unit, judge, _DAYS, temperatures.QUARTER_HOUR_MS, arrival_ms(work)
+        signals_of(connection, asset), unit, judge, _DAYS, QUARTER_HOUR_MS, arrival_ms(work)
     )
     if series is None:
         return pl.DataFrame()

@@ -13,7 +13,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, Engine, func, select
+from sqlalchemy import Connection, Engine, select
 
 from trafolens.errors import INSTALL_TRAINING, InputError, ModelError, NotFoundError
 from trafolens.fleet.assess import temperatures
@@ -22,13 +22,14 @@ from trafolens.fleet.assets import stored_nameplates
 from trafolens.fleet.database import DAY_MS, writing
 from trafolens.fleet.learning.sound_readings import measured_hours, sound_readings
 from trafolens.fleet.models import Models
+from trafolens.fleet.series.signals import HAS_READINGS, signals_of
 from trafolens.fleet.storage.nameplates import change_nameplates
 from trafolens.health.evidence.signals import SENSORS
 from trafolens.records.nameplate import Nameplate
 from trafolens.schema import to_json
 from trafolens.store import audit
 from trafolens.store.datasets import add_dataset
-from trafolens.store.fleet_tables import alerts, assets, readings
+from trafolens.store.fleet_tables import alerts, assets
 from trafolens.store.jobs import Job, JobRequest, add_job, job_from_row
 from trafolens.store.tables import jobs
 from trafolens.thermal.model.kind import KIND
@@ -59,9 +60,8 @@ class ThermalLearner:
 
     def next_job(self, now: datetime) -> Job | None:
         """Put finished models to use, and add the next job that is due, for the workers to be told."""
-        has_readings = select(readings.c.at_ms).where(readings.c.asset_id == assets.c.id).exists()
         query = select(assets.c.id, assets.c.assessed_at).where(
-            ~assets.c.simulated, assets.c.assessed_at.is_not(None), has_readings
+            ~assets.c.simulated, assets.c.assessed_at.is_not(None), HAS_READINGS
         )
         with self.engine.connect() as connection:
             units, is_free = connection.execute(query).all(), _worker_is_free(connection, now)
@@ -163,15 +163,10 @@ def _worker_is_free(connection: Connection, now: datetime) -> bool:
 
 
 def _measured_span_ms(connection: Connection, asset: str, from_ms: int) -> tuple[int, int]:
-    """Return the first and the last measured temperature's time. Each is one step in the index."""
-    ends = [
-        select(end(readings.c.at_ms))
-        .where(readings.c.asset_id == asset, readings.c.quantity == name, readings.c.at_ms >= from_ms)
-        .scalar_subquery()
-        for name in SENSORS
-        for end in (func.min, func.max)
-    ]
-    times_ms = [*filter(None, connection.execute(select(*ends)).one())]
+    """Return the span within which temperatures were measured."""
+    sensors = [signal for name, signal in signals_of(connection, asset).items() if name in SENSORS]
+    ends_ms = [(signal.first_ms, int(signal.tail["at_ms"][-1])) for signal in sensors]
+    times_ms = [max(at_ms, from_ms) for ends in ends_ms if ends[1] >= from_ms for at_ms in ends]
     return min(times_ms, default=0), max(times_ms, default=0)
 
 

@@ -8,9 +8,8 @@ from numpy.typing import NDArray
 from sqlalchemy import Connection, select
 
 from trafolens.fleet.database import to_ms
+from trafolens.fleet.series.traces import FOR_EVER_MS
 from trafolens.store.fleet_tables import aliases
-
-FOR_EVER_MS = 2**62
 
 
 def followed(

@@ -12,12 +12,14 @@ from sqlalchemy import Connection, Row, delete, insert, select, update
 
 from trafolens.store.journal_tables import contents, journal
 
+_MANY_ROWS = 250_000
+
 Rewrite = Callable[[str, pl.DataFrame], pl.DataFrame]
 
 
 def packed(frame: pl.DataFrame) -> bytes:
     """Write a frame in Arrow's file format."""
-    return frame.write_ipc(None, compression="lz4").getvalue()
+    return frame.write_ipc(None, compression="zstd" if frame.height > _MANY_ROWS else "lz4").getvalue()
 
 
 def unpacked(content: bytes) -> pl.DataFrame:
@@ -46,8 +48,8 @@ def _rows(connection: Connection, content_id: int) -> pl.DataFrame:
     return unpacked(connection.execute(select(contents.c.rows).filter_by(id=content_id)).scalar_one())
 
 
-def _naming(connection: Connection, ids: Collection[str]) -> list[Row[str, int, list[str]]]:
-    query = select(journal.c.kind, journal.c.content_id, contents.c.assets).join_from(journal, contents)
+def _naming(connection: Connection, ids: Collection[str]) -> list[Row[str, str | None, int, list[str]]]:
+    query = select(*journal.c["kind", "owner", "content_id"], contents.c.assets).join_from(journal, contents)
     wanted = set(ids)
     return [
         row for row in connection.execute(query.order_by(journal.c.id)) if not wanted.isdisjoint(row.assets)
@@ -68,6 +70,16 @@ def entries(
         if entry.kind in kinds and entry.content_id != last_id:
             last_id = entry.content_id
             yield entry.kind, _rows(connection, last_id).filter(pl.col("asset_id").is_in(list(ids)))
+
+
+def owned_entries(
+    connection: Connection, kind: str, ids: Collection[str]
+) -> Iterator[tuple[str | None, pl.DataFrame]]:
+    """Give the owner and the rows of each entry that names these assets. Of repeats, the last is given."""
+    for content_id, owner in {
+        one.content_id: one.owner for one in _naming(connection, ids) if one.kind == kind
+    }.items():
+        yield owner, _rows(connection, content_id)
 
 
 def take_out(connection: Connection, owner: str) -> list[tuple[str, pl.DataFrame]]:

@@ -7,10 +7,10 @@ from sqlalchemy import Connection, delete, insert, select, update
 
 from trafolens.fleet.assets import find_asset
 from trafolens.fleet.database import from_ms, to_ms
+from trafolens.fleet.series.traces import FOR_EVER_MS
 from trafolens.fleet.storage import journal
-from trafolens.fleet.storage.aliases import FOR_EVER_MS
 from trafolens.fleet.storage.nameplates import search_text
-from trafolens.fleet.storage.readings import replay_readings
+from trafolens.fleet.storage.readings import move_readings
 from trafolens.fleet.storage.replay import erase, replay
 from trafolens.fleet.storage.tags import move_tags
 from trafolens.store.fleet_tables import (
@@ -20,7 +20,6 @@ from trafolens.store.fleet_tables import (
     assets,
     events,
     own_limits,
-    readings,
     work,
 )
 
@@ -43,7 +42,7 @@ def move_records(
         )
 
     journal.rewrite(connection, [source], renamed)
-    _move_readings(connection, source, target, until_ms)
+    move_readings(connection, source, target, until_ms, now)
     for table in _DATED:
         early = [table.c.at < from_ms(until_ms)] if until else []
         connection.execute(update(table).where(table.c.asset_id == source, *early).values(asset_id=target))
@@ -56,20 +55,6 @@ def move_records(
     connection.execute(delete(aliases).filter_by(name=source, until_ms=until_ms))
     connection.execute(insert(aliases).values(name=source, until_ms=until_ms, asset_id=target))
     replay(connection, [source, target], now)
-
-
-def _move_readings(connection: Connection, source: str, target: str, until_ms: int) -> None:
-    """Where both have a value for one time, a feed's goes before a file's, and the target's feed first."""
-    early, theirs = readings.c.at_ms < until_ms, readings.alias()
-    connection.execute(
-        delete(readings).where(readings.c.asset_id.in_([source, target]), early, readings.c.imported)
-    )
-    taken = select(theirs.c.at_ms).filter_by(
-        asset_id=target, quantity=readings.c.quantity, at_ms=readings.c.at_ms
-    )
-    connection.execute(delete(readings).where(readings.c.asset_id == source, early, taken.exists()))
-    connection.execute(update(readings).where(readings.c.asset_id == source, early).values(asset_id=target))
-    replay_readings(connection, pl.DataFrame({"asset_id": [target], "first_ms": 0, "last_ms": until_ms - 1}))
 
 
 def absorb(connection: Connection, source: str, target: str, now: datetime) -> None:

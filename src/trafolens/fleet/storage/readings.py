@@ -1,147 +1,149 @@
 """Storing readings. A later value for the same time replaces the first.
 
-A feed's readings are too many for the journal, and cannot be undone. One enters it only when a file is about
-to take its place. `imported` marks the readings that the journal explains.
+Each reading knows the file that brought it. What a file repeats or replaces goes into the journal, from where
+it takes the place of a reading whose file is undone. A feed's readings cannot be undone.
 """
 
 from datetime import datetime
-from typing import Any
 
 import polars as pl
-from sqlalchemy import (
-    JSON,
-    BigInteger,
-    Connection,
-    Select,
-    Text,
-    bindparam,
-    cast,
-    column,
-    delete,
-    func,
-    literal,
-    literal_column,
-    select,
-    true,
-    update,
-)
+from sqlalchemy import Connection, insert, select
 
-from trafolens.fleet.assets import Change, mark_changed
-from trafolens.fleet.database import DAY_MS, among, append, fetch_frame, to_ms
+from trafolens.fleet.database import fetch_frame
+from trafolens.fleet.series import traces
+from trafolens.fleet.series.blocks import RAW, Blocks
+from trafolens.fleet.series.packing import pack_held
+from trafolens.fleet.series.signals import signals_of
+from trafolens.fleet.series.traces import FEED
 from trafolens.fleet.storage import journal
-from trafolens.store.fleet_tables import readings
+from trafolens.fleet.storage.keyed_readings import KEY, put, remove, remove_span, stored_at
+from trafolens.fleet.storage.reading_changes import note_readings, note_rewritten
+from trafolens.records.readings import split_signal
+from trafolens.store.reading_tables import blocks, reading_files, readings
+
+__all__ = ["KEY", "KIND", "erase_readings", "move_readings", "store_readings", "take_back_readings"]
 
 KIND = "readings"
-KEY = ["asset_id", "quantity", "at_ms"]
-
-_BACKFILL_MS = 2 * DAY_MS
-# Values this close together are looked up as one span for all units, which is cheaper than one for each.
-_FRESH_MS = 5 * 60_000
-_STRETCHES = 16
-_SAME_READING = [readings.c[name] == bindparam(f"old_{name}") for name in KEY]
-
-
-def _stored_around(connection: Connection, frame: pl.DataFrame) -> pl.DataFrame:
-    """Return the stored readings that share a key with the frame's, and perhaps some near them."""
-    times_ms = frame["at_ms"].to_numpy()
-    first_ms, last_ms = int(times_ms.min()), int(times_ms.max())
-    if last_ms - first_ms > _FRESH_MS:
-        return fetch_frame(connection, _within(connection, _stretches(frame)))
-    query = select(readings).where(
-        among(connection, readings.c.asset_id, frame["asset_id"].unique()),
-        readings.c.quantity.in_(frame["quantity"].unique().to_list()),
-        readings.c.at_ms.between(first_ms, last_ms),
-    )
-    return fetch_frame(connection, query)
-
-
-def _stretches(frame: pl.DataFrame) -> pl.DataFrame:
-    """Cover each signal's times with a few stretches, so that a late value is looked up on its own."""
-    signal, at_ms = ["asset_id", "quantity"], pl.col("at_ms")
-    width_ms = ((at_ms.max() - at_ms.min()) // _STRETCHES).clip(_FRESH_MS).over(signal)
-    stretches = frame.with_columns(part=at_ms // width_ms).group_by(*signal, "part")
-    return stretches.agg(first_ms=at_ms.min(), last_ms=at_ms.max()).drop("part")
-
-
-def _within(connection: Connection, stretches: pl.DataFrame) -> Select[*tuple[Any, ...]]:
-    """Select the readings of each stretch by a search of the primary key."""
-
-    def matching(asset: Any, quantity: Any, first_ms: Any, last_ms: Any) -> Select[*tuple[Any, ...]]:
-        own = readings.c
-        return select(readings).where(
-            own.asset_id == asset, own.quantity == quantity, own.at_ms.between(first_ms, last_ms)
-        )
-
-    text = literal(stretches.write_json(), Text)
-    if connection.dialect.name == "sqlite":
-        item = func.json_each(text).table_valued("value").c.value
-        return matching(*(func.json_extract(item, f"$.{name}") for name in stretches.columns))
-    fields: list[Any] = [*map(column, stretches.columns, (Text, Text, BigInteger, BigInteger))]
-    listed = func.json_to_recordset(cast(text, JSON)).table_valued(*fields).render_derived(with_types=True)
-    # OFFSET 0 keeps the planner from joining by a scan of the whole table.
-    found = matching(*listed.c).offset(literal_column("0")).lateral()
-    return select(found).select_from(listed.join(found, true()))
-
-
-def spans_of(frame: pl.DataFrame) -> pl.DataFrame:
-    """Return each asset's `first_ms` and `last_ms`."""
-    return frame.group_by("asset_id").agg(first_ms=pl.col("at_ms").min(), last_ms=pl.col("at_ms").max())
 
 
 def store_readings(
     connection: Connection, frame: pl.DataFrame, import_id: str | None, now: datetime
 ) -> tuple[int, pl.DataFrame, pl.DataFrame]:
-    """Store a `value` for each `KEY`, of a file or else of a feed.
+    """Store a `value` for each `KEY`, of a file or else of a feed. The caller holds their units.
 
     Return how many are new, those that replace a `value_old`, and the spans of all that was written.
     """
+    file = FEED
+    if import_id:
+        numbered = insert(reading_files).values(import_id=import_id).returning(reading_files.c.number)
+        file = connection.execute(numbered).scalar_one()
     new = written = frame
     changed = frame.clear()
-    if (stored := _stored_around(connection, frame)).height:
+    if (stored := stored_at(connection, frame.select(KEY))).height:
         new = frame.join(stored, on=KEY, how="anti", maintain_order="left")
         known = frame.join(stored, on=KEY, suffix="_old", maintain_order="left")
-        changed = known.filter(pl.col("value") != pl.col("value_old"))
-        written = pl.concat([new, _overwrite(connection, known, import_id)])
-    append(connection, readings, new, flag="imported" if import_id else None)
-    if import_id:
-        journal.record(connection, KIND, frame, import_id)
-    spans = spans_of(written)
-    backfilled = [asset for asset, first_ms, _ in spans.iter_rows() if first_ms < to_ms(now) - _BACKFILL_MS]
-    for ids, change in ((spans["asset_id"].to_list(), Change.READINGS), (backfilled, Change.RECORDS)):
-        if ids:
-            mark_changed(connection, ids, change, now)
+        differs, of_a_file = pl.col("value") != pl.col("value_old"), pl.col("file") != FEED
+        changed = known.filter(differs)
+        if import_id:
+            repeated = known.filter(~differs & of_a_file).select(*KEY, "value")
+            journal.record(connection, KIND, repeated, import_id)
+            _keep_versions(connection, changed.select(*KEY, "file", value="value_old"), file)
+        written = pl.concat(
+            [new, (changed if import_id else known.filter(differs | of_a_file))[frame.columns]]
+        )
+    spans = written.group_by("asset_id").agg(first_ms=pl.min("at_ms"), last_ms=pl.max("at_ms"))
+    if written.height:
+        put(connection, written.with_columns(file=pl.lit(file, pl.Int64)), stored, now)
+        note_readings(connection, written, spans, now)
     return new.height, changed, spans
 
 
-def _overwrite(connection: Connection, known: pl.DataFrame, import_id: str | None) -> pl.DataFrame:
-    """Write and return the readings that have another value now, or that pass between a feed and a file."""
-    was_fed = pl.col("imported").is_null()
-    if import_id:
-        journal.record(connection, KIND, known.filter(was_fed).select(*KEY, value="value_old"))
-    written = known.filter((pl.col("value") != pl.col("value_old")) | (was_fed == bool(import_id))).select(
-        *KEY, "value"
-    )
-    if written.height:
-        rows = written.rename({name: f"old_{name}" for name in KEY}).to_dicts()
-        connection.execute(
-            update(readings).where(*_SAME_READING).values(imported=True if import_id else None), rows
+def _keep_versions(connection: Connection, rows: pl.DataFrame, replaced_by: int = 0) -> None:
+    """Journal readings under their files' imports. A feed's ranks just before the file that replaces it."""
+    for (file,), own in rows.partition_by("file", as_dict=True).items():
+        if file == FEED:
+            journal.record(connection, KIND, own.select(*KEY, "value", rank=replaced_by - 0.5))
+        else:
+            owner = connection.scalar(select(reading_files.c.import_id).filter_by(number=file))
+            journal.record(connection, KIND, own.select(*KEY, "value"), owner)
+
+
+def _latest_versions(connection: Connection, keys: pl.DataFrame) -> pl.DataFrame:
+    """Return the journal's latest reading for each of these keys that has one."""
+    numbers = {row.import_id: row.number for row in connection.execute(select(reading_files))}
+    latest = keys.select(*KEY, value=0.0, file=pl.lit(FEED, pl.Int64), rank=0.0).clear()
+    for owner, rows in journal.owned_entries(connection, KIND, keys["asset_id"].unique()):
+        file = numbers[owner] if owner else FEED
+        rank = pl.lit(float(file)) if owner else pl.col("rank")
+        own = rows.join(keys, on=KEY, how="semi").select(
+            *KEY, "value", file=pl.lit(file, pl.Int64), rank=rank
         )
-    return written
+        latest = pl.concat([latest, own]).sort("rank", maintain_order=True).unique(KEY, keep="last")
+    return latest
 
 
-def replay_readings(connection: Connection, spans: pl.DataFrame) -> None:
-    """Make the readings of files anew from the journal, within each asset's span. Those of feeds stay."""
-    within = readings.c.at_ms.between(bindparam("first_ms"), bindparam("last_ms"))
-    connection.execute(
-        delete(readings).where(readings.c.asset_id == bindparam("asset"), within, readings.c.imported),
-        spans.rename({"asset_id": "asset"}).to_dicts(),
+def take_back_readings(connection: Connection, import_id: str, now: datetime) -> set[str]:
+    """Remove an import's readings, once its entries are out of the journal. Return their assets."""
+    if (file := connection.scalar(select(reading_files.c.number).filter_by(import_id=import_id))) is None:
+        return set()
+    holding = select(*blocks.c["asset_id", "quantity", "first_ms", "last_ms"]).where(
+        blocks.c.step_ms == RAW, blocks.c.first_file <= file, blocks.c.last_file >= file
     )
-    frames = [
-        frame.join(spans, on="asset_id", maintain_order="left")
-        .filter(pl.col("at_ms").is_between("first_ms", "last_ms"))
-        .select(*KEY, "value")
-        for _, frame in journal.entries(connection, [KIND], spans["asset_id"])
-    ]
-    if frames and (latest := pl.concat(frames).unique(KEY, keep="last")).height:
-        unfed = latest.join(_stored_around(connection, latest), on=KEY, how="anti")
-        append(connection, readings, unfed.sort(KEY), flag="imported")
+    named = set()
+    for asset in set(fetch_frame(connection, holding)["asset_id"]):
+        # A fresh reading may hide one of this file's.
+        pack_held(connection, asset)
+        spans = fetch_frame(connection, holding.filter_by(asset_id=asset)).group_by("quantity")
+        for name, first_ms, last_ms in spans.agg(pl.min("first_ms"), pl.max("last_ms")).iter_rows():
+            trace = Blocks(connection, asset, name).read(first_ms, last_ms)
+            lost = traces.frame_of({(asset, name): trace[trace["tag"] == file]})
+            named |= _replace_by_versions(connection, lost.with_columns(is_fresh=False), now)
+    lost = fetch_frame(connection, select(readings).filter_by(file=file))
+    return named | _replace_by_versions(connection, lost.with_columns(is_fresh=True), now)
+
+
+def _replace_by_versions(connection: Connection, lost: pl.DataFrame, now: datetime) -> set[str]:
+    if lost.is_empty():
+        return set()
+    versions = _latest_versions(connection, lost)
+    remove(connection, lost)
+    put(connection, versions, lost.clear(), now)
+    note_rewritten(connection, ids := set(lost["asset_id"].unique()))
+    return ids
+
+
+def erase_readings(
+    connection: Connection, asset: str, quantity: str | None, first_ms: int, last_ms: int
+) -> int:
+    """Delete a span of a unit's readings, from the journal too, and count them."""
+    doomed = (pl.col("asset_id") == asset) & pl.col("at_ms").is_between(first_ms, last_ms)
+    if quantity:
+        doomed &= pl.col("quantity").str.split(" ").list.first() == quantity
+    journal.rewrite(connection, [asset], lambda kind, rows: rows.filter(~doomed) if kind == KIND else rows)
+    count = 0
+    for name, signal in signals_of(connection, asset).items():
+        if quantity in (None, split_signal(name)[0]):
+            count += int(signal.means(traces.HOUR_MS, first_ms, last_ms)["tag"].sum())
+            remove_span(connection, signal.blocks, first_ms, last_ms)
+    note_rewritten(connection, [asset])
+    return count
+
+
+def move_readings(connection: Connection, source: str, target: str, until_ms: int, now: datetime) -> None:
+    """Move the readings from before a time, once the journal names the target for them.
+
+    Where both units have one for a time, a feed's goes before a file's, and the target's feed first.
+    """
+    for name, signal in signals_of(connection, source).items():
+        if (rows := traces.frame_of({(target, name): signal.between(0, until_ms - 1)})).is_empty():
+            continue
+        remove_span(connection, signal.blocks, 0, until_ms - 1)
+        stored = stored_at(connection, rows.select(KEY))
+        rows = rows.join(stored.filter(file=FEED), on=KEY, how="anti")
+        if (rivals := rows.filter(pl.col("file") != FEED).join(stored, on=KEY, how="semi")).height:
+            _keep_versions(connection, rivals)
+            _keep_versions(connection, stored.join(rivals, on=KEY, how="semi"))
+            latest = _latest_versions(connection, rivals).drop("rank")
+            rows = pl.concat([rows.join(rivals, on=KEY, how="anti"), latest])
+        put(connection, rows, stored, now)
+    note_rewritten(connection, [source, target])

@@ -8,19 +8,19 @@ from sqlalchemy import Connection, delete, select
 
 from trafolens.fleet.assets import Change, mark_changed
 from trafolens.fleet.database import among
+from trafolens.fleet.series.signals import HAS_READINGS
 from trafolens.fleet.storage import electrical, journal, nameplates, readings, samples
 from trafolens.store.fleet_tables import assets, events, own_limits, work
-from trafolens.store.fleet_tables import readings as stored_readings
 from trafolens.store.source_tables import tags
 
-# By the kind of entry: what makes its records anew for some assets. Readings are many, and go by their span.
+# By the kind of entry: what makes its records anew for some assets.
 _REPLAYS = {
     nameplates.KIND: nameplates.replay_nameplates,
     samples.KIND: samples.replay_samples,
     electrical.KIND: electrical.replay_results,
 }
-# The tables whose rows keep an asset alive though the journal does not name it.
-_UNJOURNALLED = (stored_readings, events, work, tags)
+# The tables whose rows keep an asset alive though the journal does not name it, besides its readings.
+_UNJOURNALLED = (events, work, tags)
 
 
 def replay(connection: Connection, ids: Collection[str], now: datetime) -> None:
@@ -37,13 +37,13 @@ def take_back(
     named = set(touched)
     for kind, frame in journal.take_out(connection, owner):
         named.update(ids := frame["asset_id"].unique())
-        if kind == readings.KIND:
-            readings.replay_readings(connection, readings.spans_of(frame))
-        else:
+        if kind != readings.KIND:
             _REPLAYS[kind](connection, ids, now)
+    named |= readings.take_back_readings(connection, owner, now)
     mark_changed(connection, named, Change.RECORDS, now)
     bare = select(assets.c.id).where(
         among(connection, assets.c.id, named - journal.named_assets(connection, named)),
+        ~HAS_READINGS,
         *(
             ~select(table.c.asset_id).where(table.c.asset_id == assets.c.id).exists()
             for table in _UNJOURNALLED

@@ -14,6 +14,7 @@ from trafolens.fleet.assess.ranking import AssetFilter, ranking_query
 from trafolens.fleet.database import fetch_frame, in_utc, to_ms
 from trafolens.fleet.learning.gas_cases import inspected_cases
 from trafolens.fleet.limits import EXPORT_ROWS
+from trafolens.fleet.series.traces import FOR_EVER_MS
 from trafolens.fleet.views.reading_pages import reading_pages
 from trafolens.health.plan import Plan
 from trafolens.records.nameplate import Nameplate
@@ -90,7 +91,7 @@ def export_pages(
 
 def _in_ms(period: Period) -> tuple[int, int]:
     start, end = period
-    return to_ms(start) if start else -(2**62), to_ms(end) if end else 2**62
+    return to_ms(start) if start else -FOR_EVER_MS, to_ms(end) if end else FOR_EVER_MS
 
 
 def _table(engine: Engine, what: Export, units: Select[*tuple[Any, ...]], period: Period) -> pl.DataFrame:

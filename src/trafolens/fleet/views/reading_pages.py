@@ -1,19 +1,21 @@
 """Any number of stored readings as a wide table, a page at a time."""
 
-import math
-from collections.abc import Iterator
-from itertools import pairwise
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import polars as pl
-from sqlalchemy import ColumnElement, Engine, Select, case, func, select
+from sqlalchemy import Connection, Engine, Select, select, union
 
-from trafolens.fleet.database import among, fetch_frame
+from trafolens.fleet.series import traces
+from trafolens.fleet.series.blocks import Blocks
+from trafolens.fleet.series.signals import Signals, load_signals
 from trafolens.records.quantities import GASES, SIGNALS
 from trafolens.records.readings import split_signal
-from trafolens.store.fleet_tables import readings
+from trafolens.store.reading_tables import heads, readings
 
-_PAGE_VALUES = 200_000
+_PAGE_VALUES, _UNITS_AT_ONCE = 500_000, 200
 
 
 def reading_pages(
@@ -23,65 +25,58 @@ def reading_pages(
 
     No connection is held between pages, so a slow reader holds nothing up.
     """
+    chosen = ids.subquery().c.id
+    fresh = select(*readings.c["asset_id", "quantity"]).where(readings.c.at_ms.between(first_ms, last_ms))
+    packed = select(*heads.c["asset_id", "quantity"]).where(
+        heads.c.first_ms <= last_ms, heads.c.last_ms >= first_ms
+    )
+    query = union(*(one.where(one.selected_columns.asset_id.in_(select(chosen))) for one in (fresh, packed)))
     with engine.connect() as connection:
-        signals = fetch_frame(connection, _signals(ids, first_ms, last_ms)).filter(pl.col("count") > 0)
-    names = sorted(
-        signals["quantity"].unique(),
-        key=lambda name: ([*SIGNALS, *GASES].index(split_signal(name)[0]), name),
-    )
-    # Turned by the database, since fetching a row costs far more than fetching a value.
-    own, row = readings.c, readings.c["asset_id", "at_ms"]
-    wide = [func.max(case((own.quantity == name, own.value))).label(name) for name in names]
-    for assets, start_ms, stop_ms in list(_pages(signals)) or [([], 0, 0)]:
+        found = connection.execute(query).all()
+    order = [*SIGNALS, *GASES]
+    names = sorted({name for _, name in found}, key=lambda name: (order.index(split_signal(name)[0]), name))
+    schema = pl.Schema({"asset_id": pl.String, "at_ms": pl.Int64, **dict.fromkeys(names, pl.Float64)})
+    units = sorted({asset for asset, _ in found})
+    if not units:
+        yield schema.to_frame()
+    for start in range(0, len(units), _UNITS_AT_ONCE):
         with engine.connect() as connection:
-            query = select(*row, *wide).where(
-                among(connection, own.asset_id, assets),
-                own.quantity.in_(names),
-                own.at_ms.between(start_ms, stop_ms - 1),
-            )
-            page = fetch_frame(connection, query.group_by(*row))
-        yield page.sort("asset_id", "at_ms")
+            signals = load_signals(connection, units[start : start + _UNITS_AT_ONCE])
+            pages = list(_pages(signals, first_ms, last_ms))
+        for page in pages:
+            with engine.connect() as connection:
+                frames = [_wide(connection, signals[asset], schema, *span) for asset, *span in page]
+            yield pl.concat([schema.to_frame(), *frames], rechunk=True)
 
 
-def _signals(ids: Select[*tuple[Any, ...]], first_ms: int, last_ms: int) -> Select[*tuple[Any, ...]]:
-    """Count each signal's values in the range. Stepping from name to name reads none outside it."""
-
-    def next_name(asset: ColumnElement[str], after: ColumnElement[str] | str) -> ColumnElement[str]:
-        later = readings.c.asset_id == asset, readings.c.quantity > after
-        return select(func.min(readings.c.quantity)).where(*later).scalar_subquery().label("quantity")
-
-    unit = ids.subquery().c.id
-    names = select(unit.label("asset_id"), next_name(unit, "")).cte(recursive=True)
-    names = names.union_all(
-        select(names.c.asset_id, next_name(names.c.asset_id, names.c.quantity)).where(
-            names.c.quantity.is_not(None)
-        )
-    )
-    own = (
-        readings.c.asset_id == names.c.asset_id,
-        readings.c.quantity == names.c.quantity,
-        readings.c.at_ms.between(first_ms, last_ms),
-    )
-    at_ms = readings.c.at_ms
-    facts = {"count": func.count(), "first_ms": func.min(at_ms), "last_ms": func.max(at_ms)}
-    return select(
-        names, *(select(fact).where(*own).scalar_subquery().label(name) for name, fact in facts.items())
-    )
+def _pages(
+    signals: dict[str, Signals], first_ms: int, last_ms: int
+) -> Iterator[Sequence[tuple[str, int, int]]]:
+    """Give each page's assets with their spans: several small assets, or a stretch of a large one."""
+    page, size = list[tuple[str, int, int]](), 0
+    for asset, own in signals.items():
+        hours = traces.joined([signal.means(traces.HOUR_MS, first_ms, last_ms) for signal in own.values()])
+        hours = hours[hours["at_ms"].argsort()]
+        filled, start_ms = (size + hours["tag"].cumsum()) // _PAGE_VALUES, first_ms
+        for end_ms in np.unique(hours["at_ms"][np.diff(filled, prepend=0) > 0]).tolist():
+            yield [*page, (asset, start_ms, end_ms)]
+            page, start_ms = [], end_ms + 1
+        page.append((asset, start_ms, last_ms))
+        size = (size + int(hours["tag"].sum())) % _PAGE_VALUES
+    yield page
 
 
-def _pages(signals: pl.DataFrame) -> Iterator[tuple[list[str], int, int]]:
-    """Give each page's assets, start and stop: several small assets, or a stretch of a large one."""
-    units = signals.group_by("asset_id").agg(pl.sum("count"), pl.min("first_ms"), pl.max("last_ms"))
-    # A large asset fills a page of its own, and the next asset starts another.
-    is_large = pl.col("count") > _PAGE_VALUES
-    units = units.sort("asset_id").with_columns(
-        page=pl.col("count").cum_sum() // _PAGE_VALUES
-        + (is_large | is_large.shift(fill_value=False)).cum_sum()
-    )
-    pages = units.group_by("page", maintain_order=True).agg(
-        "asset_id", pl.sum("count"), pl.min("first_ms"), pl.max("last_ms")
-    )
-    for _, assets, count, first_ms, last_ms in pages.iter_rows():
-        parts = math.ceil(count / _PAGE_VALUES) if len(assets) == 1 else 1
-        edges_ms = [first_ms + (last_ms + 1 - first_ms) * part // parts for part in range(parts + 1)]
-        yield from ((assets, start_ms, stop_ms) for start_ms, stop_ms in pairwise(edges_ms))
+def _wide(
+    connection: Connection, signals: Signals, schema: pl.Schema, first_ms: int, last_ms: int
+) -> pl.DataFrame:
+    asset = next(iter(signals.values())).blocks.asset
+    own = {
+        name: replace(signal, blocks=Blocks(connection, asset, name)).between(first_ms, last_ms)
+        for name, signal in signals.items()
+        if name in schema
+    }
+    at_ms, columns = traces.side_by_side({name: (one["at_ms"], one["value"]) for name, one in own.items()})
+    missing = np.full(len(at_ms), np.nan)
+    values = {name: columns.get(name, missing) for name in schema.names()[2:]}
+    frame = pl.DataFrame({"at_ms": at_ms, **values}, nan_to_null=True)
+    return frame.select(pl.repeat(asset, len(at_ms), dtype=pl.String).alias("asset_id"), pl.all())

@@ -23,6 +23,8 @@ from trafolens.fleet.database import DAY_MS, from_ms
 from trafolens.fleet.limits import CHART_POINTS
 from trafolens.fleet.models import Models
 from trafolens.fleet.own_limits import limits_in_force
+from trafolens.fleet.series.signals import signals_of
+from trafolens.fleet.series.traces import HOUR_MS, QUARTER_HOUR_MS, step_end_ms
 from trafolens.records.gases import STATUS_GASES, Scope, StatusGas
 from trafolens.records.nameplate import Nameplate
 from trafolens.schema import Schema
@@ -68,7 +70,8 @@ class ThermalTrend(Schema):
 def _histories(engine: Engine, asset: str, *, whole: bool = False) -> GasHistories:
     with engine.connect() as connection:
         unit = Nameplate.model_validate(find_asset(connection, asset).nameplate)
-        monitors = monitor_rows(connection, asset, signal_evidence(connection, asset), CHART_POINTS, DAY_MS)
+        signals = signals_of(connection, asset)
+        monitors = monitor_rows(signals, signal_evidence(signals), CHART_POINTS, DAY_MS)
         stored, units = load_samples(connection, [asset], monitors), {asset: unit}
         stored, _ = after_work(stored, units, load_work(connection, units), datetime.now(UTC), whole=whole)
         return judge_histories(stored, units, limits_in_force(connection, units))
@@ -126,7 +129,9 @@ def duval_picture(engine: Engine, asset: str, diagram: Diagram, part: str | None
 
 def thermal_trend(engine: Engine, models: Models, asset: str, days: int) -> ThermalTrend:
     """Return the last days that have readings, beside what the unit's thermal model expects."""
-    step_ms = -(-days * DAY_MS // CHART_POINTS // temperatures.QUARTER_HOUR_MS) * temperatures.QUARTER_HOUR_MS
+    least_ms = -(-days * DAY_MS // CHART_POINTS)
+    # Whole hours are made of stored means.
+    step_ms = step_end_ms(least_ms, QUARTER_HOUR_MS if least_ms <= 2 * QUARTER_HOUR_MS else HOUR_MS)
     with engine.connect() as connection:
         unit = Nameplate.model_validate(find_asset(connection, asset).nameplate)
         # The unit's assessment says why a model or a column is missing.
@@ -134,7 +139,7 @@ def thermal_trend(engine: Engine, models: Models, asset: str, days: int) -> Ther
         with suppress(InputError, ModelError, NotFoundError):
             source = temperatures.thermal_model(unit, models)
         with suppress(InputError):
-            series = temperatures.load_series(connection, asset, unit, source, days, step_ms)
+            series = temperatures.load_series(signals_of(connection, asset), unit, source, days, step_ms)
     if series is None:
         return ThermalTrend()
     columns, expected = dict(series.columns), None

@@ -42,10 +42,10 @@ def size_of(unit: Nameplate) -> Size:
     )
 
 
-def _standard_limit(quantity: str, unit: Nameplate) -> Limit:
+def loading_limit(quantity: LoadingQuantity, unit: Nameplate, own: Limits) -> Limit:
     """Normal cyclic loading ends at the warning, and long-time emergency loading at the critical limit."""
-    if quantity in _TEMPERATURES:
-        return _TEMPERATURES[quantity]
+    if limit := own.get(quantity) or _TEMPERATURES.get(quantity):
+        return limit
     # But for the smallest units those two currents are the same, so the short-time one is critical.
     return Limit(1.3, 1.5, _STANDARD) if size_of(unit) == "large" else Limit(1.5, 1.8, _STANDARD)
 
@@ -53,7 +53,7 @@ def _standard_limit(quantity: str, unit: Nameplate) -> Limit:
 def loading_findings(peaks: Sequence[LoadingEvidence], unit: Nameplate, own: Limits) -> Iterator[Finding]:
     """Judge the last day. What was critical earlier in the week may have done harm, and stays a warning."""
     for peak in peaks:
-        limit = own.get(peak.quantity) or _standard_limit(peak.quantity, unit)
+        limit = loading_limit(peak.quantity, unit, own)
         name, symbol, per_point = _SCALES[peak.quantity]
         kind: FindingKind = "load" if peak.quantity == "load_pu" else "temperature"
         how = ", as calculated" * peak.calculated

@@ -1,0 +1,1 @@
+"""Where readings rest: fresh ones as rows, the others as blocks of Parquet with hourly means."""
