@@ -49,7 +49,7 @@ class Bench:
         app = create_app([replace(SERVICE, duties=())], settings)
         self.client = TestClient(app, base_url="http://localhost")
         self.engine, self.models = app.app.state.backend.engine, app.app.state.context.models
-        self.server = server
+        self.server, self.data_dir = server, settings.data_dir
 
     def _server_s(self):
         spent_s = {}
