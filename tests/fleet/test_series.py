@@ -86,7 +86,7 @@ def one_change(draw, connection, sent, owners):
             owner = f"file{sent.clock}" if kind == "file" else None
             before = [dict(sent.of(*row[:2])).get(row[2]) for row in rows]
             frame = pl.DataFrame(rows, [*readings.KEY, "value"], orient="row")
-            added, changed, _ = readings.store_readings(connection, frame, owner, NOW)
+            added, changed = readings.store_readings(connection, frame, owner, NOW)
             assert added == before.count(None)
             assert changed.height == sum(
                 old not in (None, row[3]) for old, row in zip(before, rows, strict=True)
@@ -96,7 +96,7 @@ def one_change(draw, connection, sent, owners):
         case "undo" if owners:
             owner = owners.pop(draw.randrange(len(owners)))
             journal.take_out(connection, owner)
-            readings.take_back_readings(connection, owner, NOW)
+            readings.take_back_readings(connection, owner)
             sent.undo(owner)
         case "pack":
             packing.pack_held(connection, asset)
@@ -163,6 +163,6 @@ def test_a_late_value_reads_and_writes_one_block_of_a_long_history(tmp_path, mon
         assert connection.scalar(select(func.sum(func.length(block_table.c.content)))) < 1.5 * count
         decoded, decode = [], traces.from_parquet
         monkeypatch.setattr(traces, "from_parquet", lambda block: decoded.append(block) or decode(block))
-        _, changed, _ = readings.store_readings(connection, frame[5].with_columns(value=1.0), None, NOW)
+        _, changed = readings.store_readings(connection, frame[5].with_columns(value=1.0), None, NOW)
     engine.dispose()
     assert (changed["value_old"].to_list(), len(decoded)) == ([values[5]], 1)

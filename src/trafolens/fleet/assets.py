@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Mapping
 from datetime import datetime, timedelta
 from enum import IntEnum
+from functools import cache
 from typing import Any
 
 import orjson
@@ -12,6 +13,8 @@ from sqlalchemy import (
     ColumnElement,
     Connection,
     Row,
+    Update,
+    bindparam,
     case,
     literal,
     select,
@@ -73,6 +76,22 @@ def ensure_assets(connection: Connection, ids: Collection[str], simulated: bool 
     return new
 
 
+@cache
+def marking(change: Change, is_urgent: bool = False) -> Update:
+    """Return the statement of `mark_changed`, which takes the parameter `soon`."""
+    can_wait = change < Change.RECORDS and not is_urgent
+    # Those that are due longest go first: what may be dangerous, then records, then new models.
+    due_at = (
+        bindparam("soon", type_=UtcTime) if can_wait else literal(EPOCH + timedelta(seconds=change), UtcTime)
+    )
+    return update(assets).values(
+        revision=assets.c.revision + 1,
+        pending=case((assets.c.pending < int(change), int(change)), else_=assets.c.pending),
+        due_at=case((assets.c.due_at > due_at, due_at), else_=assets.c.due_at),
+        **({} if can_wait else {"pressing_revision": assets.c.revision + 1}),
+    )
+
+
 def mark_changed(
     connection: Connection,
     ids: Collection[str] | pl.Series | None,
@@ -82,18 +101,11 @@ def mark_changed(
     is_urgent: bool = False,
 ) -> int:
     """Ask for a new assessment of these assets, or of all. A steady feed gets one every 15 minutes."""
-    can_wait = change < Change.RECORDS and not is_urgent
-    # Those that are due longest go first: what may be dangerous, then records, then new models.
-    due_at = literal(now + READINGS_DELAY if can_wait else EPOCH + timedelta(seconds=change), UtcTime)
-    statement = update(assets).values(
-        revision=assets.c.revision + 1,
-        pending=case((assets.c.pending < int(change), int(change)), else_=assets.c.pending),
-        due_at=case((assets.c.due_at > due_at, due_at), else_=assets.c.due_at),
-        **({} if can_wait else {"pressing_revision": assets.c.revision + 1}),
-    )
+    statement = marking(change, is_urgent)
     if ids is not None:
         statement = statement.where(among(connection, assets.c.id, ids))
-    return connection.execute(statement).rowcount
+    soon = {"soon": now + READINGS_DELAY} if change < Change.RECORDS and not is_urgent else {}
+    return connection.execute(statement, soon).rowcount
 
 
 def find_asset(connection: Connection, asset: str) -> Row[*tuple[Any, ...]]:

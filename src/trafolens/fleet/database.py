@@ -27,6 +27,9 @@ from sqlalchemy import (
     literal,
     select,
 )
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
+from sqlalchemy.sql.functions import FunctionElement
 
 from trafolens.errors import InputError, UnavailableError
 from trafolens.store.fleet_tables import assets
@@ -36,6 +39,7 @@ DAY_MS = 86_400_000
 
 _MILLISECOND = timedelta(milliseconds=1)
 _ADVISORY_LOCK = 0x666C656574
+_TEXT, _TEXTS = Text(), ARRAY(Text)
 _CHUNK_ROWS = 20_000
 _SQLITE_PARAMETERS = 999
 _POLARS_TYPES: dict[type, Any] = {
@@ -110,15 +114,25 @@ def take_turn(connection: Connection, subject: str) -> None:
         connection.execute(select(func.pg_advisory_xact_lock(1, zlib.crc32(subject.encode()) >> 1)))
 
 
+class _JsonValues(FunctionElement[str]):
+    """A JSON array's values in SQLite. SQLAlchemy's own form of it takes longer to build than to run."""
+
+    inherit_cache = True
+
+
+@compiles(_JsonValues)
+def _json_values(element: _JsonValues, compiler: SQLCompiler, **options: Any) -> str:
+    return f"(SELECT value FROM json_each({compiler.process(element.clauses, **options)}))"
+
+
 def among(
     connection: Connection, column: ColumnElement[str], values: Collection[str] | pl.Series
 ) -> ColumnElement[bool]:
-    """Say `column IN values` with one parameter, however many values there are."""
+    """Say `column IN values` however many values there are."""
     values = values.to_list() if isinstance(values, pl.Series) else list(values)
     if connection.dialect.name == "sqlite":
-        listed = func.json_each(orjson.dumps(values).decode()).table_valued("value")
-        return column.in_(select(listed.c.value))
-    return column == any_(literal(values, ARRAY(Text)))
+        return column.bool_op("IN")(_JsonValues(literal(orjson.dumps(values).decode(), _TEXT)))
+    return column == any_(literal(values, _TEXTS))
 
 
 def fetch_frame(connection: Connection, query: Select[*tuple[Any, ...]]) -> pl.DataFrame:

@@ -38,9 +38,14 @@ class Piece(Schema):
 
 
 class Ageing(Schema):
-    """A unit's history up to `last_ms`, as made with the nameplate and the model that `basis` sums up."""
+    """A unit's history, as made with the nameplate and the model that `basis` sums up.
+
+    Attributes:
+        last_ms: Its last reading up to `until_ms`.
+    """
 
     basis: str
+    until_ms: int
     last_ms: int
     pieces: dict[int, Piece]
     peak_load_pu: float | None
@@ -71,14 +76,18 @@ def carried_forward(
     span_ms: tuple[int, int],
 ) -> Ageing | None:
     """Bring a history up to the end of a span, given the earliest of its readings that has changed."""
+    if not signals:
+        return None
     first_ms, until_ms = span_ms
+    basis = hashlib.blake2b(to_json([unit, source and source.model, first_ms]), digest_size=8).hexdigest()
+    if before and (before.basis, before.until_ms, changed_from_ms) == (basis, until_ms, None):
+        return before
     if (last_ms := temperatures.last_reading_ms(signals, until_ms)) is None or last_ms < first_ms:
         return None
-    basis = hashlib.blake2b(to_json([unit, source and source.model, first_ms]), digest_size=8).hexdigest()
     kept: Mapping[int, Piece] = {}
     if before and before.basis == basis:
         if changed_from_ms is None and before.last_ms == last_ms:
-            return before
+            return before.model_copy(update={"until_ms": until_ms})
         same_ms = min(before.last_ms, last_ms, last_ms if changed_from_ms is None else changed_from_ms - 1)
         kept = {number: piece for number, piece in before.pieces.items() if number < same_ms // _PIECE_MS}
     last = (last_ms - 1) // _PIECE_MS
@@ -91,7 +100,7 @@ def carried_forward(
     load_pu = temperatures.load_steps(loads, unit, 365, HOUR_MS, last_ms, first_ms).get("load_pu")
     # The highest load in normal operation, which leaves out the top per cent.
     peak_pu = None if load_pu is None else round(float(np.nanquantile(load_pu, 0.99)), 3)
-    return Ageing(basis=basis, last_ms=last_ms, pieces=pieces, peak_load_pu=peak_pu)
+    return Ageing(basis=basis, until_ms=until_ms, last_ms=last_ms, pieces=pieces, peak_load_pu=peak_pu)
 
 
 def _piece(

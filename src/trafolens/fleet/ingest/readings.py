@@ -6,7 +6,7 @@ from datetime import datetime
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from sqlalchemy import Connection, Engine, bindparam, or_, update
+from sqlalchemy import Connection, Engine
 
 from trafolens.errors import InputError, LimitError
 from trafolens.fleet.alerts.feeds import follow_push
@@ -29,7 +29,6 @@ from trafolens.records.quantities import GASES, QUANTITIES, SIGNALS
 from trafolens.records.readings import Readings, split_signal
 from trafolens.schema import looks_like_json
 from trafolens.store import audit
-from trafolens.store.fleet_tables import assets
 
 logger = logging.getLogger(__name__)
 
@@ -202,7 +201,7 @@ def _write(run: Import, frame: pl.DataFrame, combined: pl.DataFrame | None) -> t
     if frame.is_empty():
         return 0, frame
     run.ensure_assets(frame["asset_id"].unique().to_list())
-    added, changed = _store(run.connection, frame, run.id, run.now)
+    added, changed = store_readings(run.connection, frame, run.id, run.now)
     if changed.height and combined is not None:
         # A signal of several tags changes as each of them comes in. That is no correction.
         changed = changed.join(combined, on=["asset_id", "quantity"], how="anti")
@@ -215,18 +214,4 @@ def _write(run: Import, frame: pl.DataFrame, combined: pl.DataFrame | None) -> t
 def store_fed(connection: Connection, readings: pl.DataFrame, now: datetime) -> None:
     """Store what `place_values` has made of a connector's values."""
     if readings.height:
-        _store(connection, _latest(readings)[0], None, now)
-
-
-def _store(
-    connection: Connection, frame: pl.DataFrame, import_id: str | None, now: datetime
-) -> tuple[int, pl.DataFrame]:
-    added, changed, spans = store_readings(connection, frame, import_id, now)
-    if import_id is None and spans.height:
-        newest = bindparam("newest", type_=assets.c.fed_at.type)
-        later = or_(assets.c.fed_at.is_(None), assets.c.fed_at < newest)
-        connection.execute(
-            update(assets).where(assets.c.id == bindparam("asset"), later).values(fed_at=newest),
-            [{"asset": asset, "newest": from_ms(last_ms)} for asset, _, last_ms in spans.iter_rows()],
-        )
-    return added, changed
+        store_readings(connection, _latest(readings)[0], None, now)

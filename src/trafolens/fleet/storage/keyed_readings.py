@@ -3,7 +3,6 @@
 Frames here have the columns of `KEY`, and where they carry values, `value` and `file`.
 """
 
-from datetime import datetime, timedelta
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,6 @@ from sqlalchemy import (
     Select,
     Text,
     bindparam,
-    case,
     cast,
     column,
     delete,
@@ -27,13 +25,10 @@ from sqlalchemy import (
     update,
 )
 
-from trafolens.fleet.database import DAY_MS, among, append, fetch_frame, to_ms
+from trafolens.fleet.database import among, append, fetch_frame
 from trafolens.fleet.series import traces
 from trafolens.fleet.series.blocks import Blocks, Head
-from trafolens.fleet.series.packing import FRESH_FOR
-from trafolens.store.fleet_tables import assets
 from trafolens.store.reading_tables import heads, readings
-from trafolens.store.tables import UtcTime
 
 SIGNAL = ["asset_id", "quantity"]
 KEY = [*SIGNAL, "at_ms"]
@@ -43,19 +38,21 @@ _NEAR_MS = 5 * 60_000
 _STRETCHES = 16
 # From so many values of one signal on, blocks are quicker to write than rows.
 _BULK_ROWS = 1_000
-# Old values among the fresh ones make every reader pass over the hourly means since then.
-_LATE_STAY = timedelta(seconds=10)
+_NOTHING = traces.frame_of({}).with_columns(is_fresh=True)
+_SPANS = select(*heads.c["asset_id", "quantity", "first_ms", "last_ms"])
 _SAME_READING = [readings.c[name] == bindparam(f"old_{name}") for name in KEY]
 
 
 def stored_at(connection: Connection, keys: pl.DataFrame) -> pl.DataFrame:
     """Return the readings that have these keys, with `is_fresh`."""
-    first_ms, last_ms = keys.select(first=pl.min("at_ms"), last=pl.max("at_ms")).row(0)
+    times_ms = keys["at_ms"].to_numpy()
+    first_ms, last_ms = int(times_ms.min()), int(times_ms.max())
     own = among(connection, readings.c.asset_id, keys["asset_id"].unique())
     query = select(readings).where(own, readings.c.at_ms.between(first_ms, last_ms))
     fresh = fetch_frame(connection, query if last_ms - first_ms <= _NEAR_MS else _within(connection, keys))
-    found = fresh.select(*KEY, "value", pl.col("file").fill_null(traces.FEED), is_fresh=True)
-    if found.height:
+    found = _NOTHING
+    if fresh.height:
+        found = fresh.select(*KEY, "value", pl.col("file").fill_null(traces.FEED), is_fresh=True)
         found = found.join(keys, on=KEY, how="semi")
         keys = keys.join(found, on=KEY, how="anti")
     packed = {
@@ -92,13 +89,12 @@ def _in_blocks(connection: Connection, keys: pl.DataFrame) -> list[tuple[tuple[s
     if keys.is_empty():
         return []
     own = among(connection, heads.c.asset_id, keys["asset_id"].unique())
-    query = select(*heads.c["asset_id", "quantity", "first_ms", "last_ms"])
-    spans = fetch_frame(connection, query.where(own, heads.c.last_ms >= keys["at_ms"].min()))
+    spans = fetch_frame(connection, _SPANS.where(own, heads.c.last_ms >= keys["at_ms"].min()))
     if spans.is_empty():
         return []
     inside = keys.join(spans, on=SIGNAL).filter(pl.col("at_ms").is_between("first_ms", "last_ms"))
     wanted = traces.traces_by_signal(inside.select(*KEY, value=0.0, file=traces.FEED))
-    query = query.add_columns(heads.c.tail).where(
+    query = _SPANS.add_columns(heads.c.tail).where(
         among(connection, heads.c.asset_id, {asset for asset, _ in wanted})
     )
     return [
@@ -116,10 +112,10 @@ def _packed_at(connection: Connection, key: tuple[str, str], head: Head, at_ms: 
     return near.take(rows[near["at_ms"][rows] == at_ms])
 
 
-def put(connection: Connection, rows: pl.DataFrame, stored: pl.DataFrame, now: datetime) -> None:
+def put(connection: Connection, rows: pl.DataFrame, stored: pl.DataFrame) -> None:
     """Write readings, in the place of those that `stored_at` has found."""
-    rows = rows.select(*KEY, "value", pl.col("file").replace(traces.FEED, None))
-    if (fresh := stored.filter("is_fresh")).height:
+    rows = rows.select(*KEY, "value", pl.when(pl.col("file") != traces.FEED).then("file"))
+    if stored.height and (fresh := stored.filter("is_fresh")).height:
         if (known := rows.join(fresh, on=KEY, how="semi")).height:
             connection.execute(update(readings).where(*_SAME_READING), _as_parameters(known))
         rows = rows.join(fresh, on=KEY, how="anti", maintain_order="left")
@@ -130,16 +126,7 @@ def put(connection: Connection, rows: pl.DataFrame, stored: pl.DataFrame, now: d
         for key, trace in traces.traces_by_signal(rows.filter(is_bulk)).items():
             Blocks(connection, *key).add(trace)
         rows = rows.filter(~is_bulk)
-    if rows.is_empty():
-        return
-    append(connection, readings, rows.sort("asset_id", "at_ms", "quantity"))
-    late = rows.filter(pl.col("at_ms") < to_ms(now) - DAY_MS)
-    for own, stay in ((rows, FRESH_FOR), (late, _LATE_STAY)):
-        if own.height:
-            at = literal(now + stay, UtcTime)
-            later = case((assets.c.pack_at <= at, False), else_=True)
-            named = among(connection, assets.c.id, own["asset_id"].unique())
-            connection.execute(update(assets).where(named, later).values(pack_at=at))
+    append(connection, readings, rows)
 
 
 def remove(connection: Connection, stored: pl.DataFrame) -> None:

@@ -42,7 +42,7 @@ def move_records(
         )
 
     journal.rewrite(connection, [source], renamed)
-    move_readings(connection, source, target, until_ms, now)
+    move_readings(connection, source, target, until_ms)
     for table in _DATED:
         early = [table.c.at < from_ms(until_ms)] if until else []
         connection.execute(update(table).where(table.c.asset_id == source, *early).values(asset_id=target))

@@ -1,19 +1,26 @@
 """What new readings ask of the next assessment: how soon it comes, and how much it does again."""
 
+import math
 from collections.abc import Collection
-from datetime import datetime
+from datetime import datetime, timedelta
+from functools import cache
 
 import orjson
 import polars as pl
-from sqlalchemy import Connection, bindparam, func, select, update
+from sqlalchemy import JSON, Connection, DateTime, Text, bindparam, case, cast, column, func, update
+from sqlalchemy.sql.dml import ReturningUpdate
 
-from trafolens.fleet.assets import Change, mark_changed
-from trafolens.fleet.database import DAY_MS, among, to_ms
+from trafolens.fleet.assets import READINGS_DELAY, Change, mark_changed, marking
+from trafolens.fleet.database import DAY_MS, EPOCH, among, to_ms
+from trafolens.fleet.series.packing import FRESH_FOR
 from trafolens.records.quantities import GASES
 from trafolens.records.readings import split_signal
 from trafolens.store.fleet_tables import assets
+from trafolens.store.tables import UtcTime
 
 _BACKFILL_MS = 2 * DAY_MS
+# Old values among the fresh ones make every reader pass over the hourly means since then.
+_LATE_STAY = timedelta(seconds=10)
 _FROM = bindparam("from_ms", type_=assets.c.changed_from_ms.type)
 _CHANGED_FROM = (
     update(assets)
@@ -27,35 +34,81 @@ def midnight_ms(now: datetime) -> int:
     return to_ms(now) // DAY_MS * DAY_MS
 
 
-def note_readings(connection: Connection, written: pl.DataFrame, spans: pl.DataFrame, now: datetime) -> None:
-    """Mark the units of these readings. `spans` has each one's `first_ms`."""
-    mark_changed(connection, spans["asset_id"], Change.READINGS, now)
-    peaks = written.group_by("asset_id", "quantity").agg(pl.col("value").abs().max())
-    if gases := [name for name in peaks["quantity"].unique() if split_signal(name)[0] in GASES]:
-        mark_changed(connection, peaks.filter(pl.col("quantity").is_in(gases))["asset_id"], Change.GASES, now)
-    if alarming := _past_their_watch(connection, peaks, spans["asset_id"]):
+@cache
+def _marking_each(dialect: str, is_feed: bool) -> ReturningUpdate[str, str | None]:
+    """Make the one statement that a push needs for its units. `newest` gives each one's last time."""
+    pairs, newest = bindparam("newest", type_=Text), column("value", Text)
+    if dialect == "sqlite":
+        each = func.json_each(pairs).table_valued("key", newest)
+    else:
+        each = func.json_each_text(cast(pairs, JSON)).table_valued("key", newest)
+    at = each.c.value if dialect == "sqlite" else cast(each.c.value, DateTime)
+    return (
+        marking(Change.READINGS)
+        .where(assets.c.id == each.c.key)
+        .values(
+            pack_at=func.coalesce(assets.c.pack_at, bindparam("packing", type_=UtcTime)),
+            **({"fed_at": case((assets.c.fed_at > at, assets.c.fed_at), else_=at)} if is_feed else {}),
+        )
+        .returning(assets.c.id, assets.c.watch)
+    )
+
+
+def note_readings(connection: Connection, written: pl.DataFrame, now: datetime, *, is_feed: bool) -> None:
+    """Mark the units of readings that have been written."""
+    newest = pl.from_epoch(pl.max("at_ms"), "ms").dt.strftime("%F %T%.6f")
+    spans = written.group_by("asset_id").agg(first_ms=pl.min("at_ms"), newest=newest)
+    times = {
+        "newest": orjson.dumps(
+            dict(zip(spans["asset_id"].to_list(), spans["newest"].to_list(), strict=True))
+        ).decode(),
+        "soon": now + READINGS_DELAY,
+        "packing": now + FRESH_FOR,
+    }
+    marked = connection.execute(_marking_each(connection.dialect.name, is_feed), times).all()
+    watches = {asset: watch for asset, watch in marked if watch}
+    names = written["quantity"].unique().to_list()
+    if gases := [name for name in names if split_signal(name)[0] in GASES]:
+        gassing = written.filter(pl.col("quantity").is_in(gases))["asset_id"].unique()
+        mark_changed(connection, gassing, Change.GASES, now)
+    if watches and (alarming := _past_their_watch(written, watches)):
         mark_changed(connection, alarming, Change.READINGS, now, is_urgent=True)
-    if (earlier := spans.filter(pl.col("first_ms") <= midnight_ms(now))).is_empty():
-        return
+    if spans["first_ms"].to_numpy().min() <= midnight_ms(now):
+        _note_past_days(connection, spans.filter(pl.col("first_ms") <= midnight_ms(now)), now)
+
+
+def _note_past_days(connection: Connection, earlier: pl.DataFrame, now: datetime) -> None:
     connection.execute(_CHANGED_FROM, earlier.select(asset="asset_id", from_ms="first_ms").to_dicts())
     named = among(connection, assets.c.id, earlier["asset_id"])
     connection.execute(update(assets).where(named).values(pressing_revision=assets.c.revision))
-    if (backfilled := earlier.filter(pl.col("first_ms") < to_ms(now) - _BACKFILL_MS)).height:
-        mark_changed(connection, backfilled["asset_id"], Change.RECORDS, now)
+    if len(backfilled := earlier.filter(pl.col("first_ms") < to_ms(now) - _BACKFILL_MS)["asset_id"]):
+        mark_changed(connection, backfilled, Change.RECORDS, now)
+        soon = (among(connection, assets.c.id, backfilled), assets.c.pack_at > now + _LATE_STAY)
+        connection.execute(update(assets).where(*soon).values(pack_at=now + _LATE_STAY))
 
 
-def _past_their_watch(connection: Connection, peaks: pl.DataFrame, ids: pl.Series) -> set[str]:
-    query = select(assets.c.id, assets.c.watch).where(
-        among(connection, assets.c.id, ids), assets.c.watch.is_not(None)
-    )
-    watches = {asset: orjson.loads(watch) for asset, watch in connection.execute(query)}
+def _past_their_watch(written: pl.DataFrame, watches: dict[str, str]) -> set[str]:
+    # Most units share their watch with others, and most values are below every one.
+    parsed, lowest = {text: orjson.loads(text) for text in set(watches.values())}, dict[str, float]()
+    for watch in parsed.values():
+        lowest |= {name: value for name, value in watch.items() if value < lowest.get(name, math.inf)}
+    size = pl.col("value").abs().max()
+    if all(
+        peak <= lowest.get(name, peak) for name, peak in written.group_by("quantity").agg(size).iter_rows()
+    ):
+        return set()
+    peaks = written.group_by("asset_id", "quantity").agg(size)
     return {
         asset
-        for asset, name, peak in (peaks.iter_rows() if watches else ())
-        if asset in watches and peak > watches[asset].get(name, peak)
+        for asset, name, peak in peaks.iter_rows()
+        if asset in watches and peak > parsed[watches[asset]].get(name, peak)
     }
 
 
 def note_rewritten(connection: Connection, ids: Collection[str]) -> None:
-    """Have the next assessment of these units take in all their readings again."""
-    connection.execute(update(assets).where(among(connection, assets.c.id, ids)).values(changed_from_ms=0))
+    """Have the next assessment of these units pack their readings, and take all of them in again."""
+    connection.execute(
+        update(assets)
+        .where(among(connection, assets.c.id, ids))
+        .values(changed_from_ms=0, pack_at=EPOCH + _LATE_STAY)
+    )

@@ -28,10 +28,10 @@ KIND = "readings"
 
 def store_readings(
     connection: Connection, frame: pl.DataFrame, import_id: str | None, now: datetime
-) -> tuple[int, pl.DataFrame, pl.DataFrame]:
+) -> tuple[int, pl.DataFrame]:
     """Store a `value` for each `KEY`, of a file or else of a feed. The caller holds their units.
 
-    Return how many are new, those that replace a `value_old`, and the spans of all that was written.
+    Return how many are new, and those that replace a `value_old`.
     """
     file = FEED
     if import_id:
@@ -51,11 +51,10 @@ def store_readings(
         written = pl.concat(
             [new, (changed if import_id else known.filter(differs | of_a_file))[frame.columns]]
         )
-    spans = written.group_by("asset_id").agg(first_ms=pl.min("at_ms"), last_ms=pl.max("at_ms"))
     if written.height:
-        put(connection, written.with_columns(file=pl.lit(file, pl.Int64)), stored, now)
-        note_readings(connection, written, spans, now)
-    return new.height, changed, spans
+        put(connection, written.with_columns(file=pl.lit(file, pl.Int64)), stored)
+        note_readings(connection, written, now, is_feed=not import_id)
+    return new.height, changed
 
 
 def _keep_versions(connection: Connection, rows: pl.DataFrame, replaced_by: int = 0) -> None:
@@ -82,7 +81,7 @@ def _latest_versions(connection: Connection, keys: pl.DataFrame) -> pl.DataFrame
     return latest
 
 
-def take_back_readings(connection: Connection, import_id: str, now: datetime) -> set[str]:
+def take_back_readings(connection: Connection, import_id: str) -> set[str]:
     """Remove an import's readings, once its entries are out of the journal. Return their assets."""
     if (file := connection.scalar(select(reading_files.c.number).filter_by(import_id=import_id))) is None:
         return set()
@@ -97,17 +96,17 @@ def take_back_readings(connection: Connection, import_id: str, now: datetime) ->
         for name, first_ms, last_ms in spans.agg(pl.min("first_ms"), pl.max("last_ms")).iter_rows():
             trace = Blocks(connection, asset, name).read(first_ms, last_ms)
             lost = traces.frame_of({(asset, name): trace[trace["tag"] == file]})
-            named |= _replace_by_versions(connection, lost.with_columns(is_fresh=False), now)
+            named |= _replace_by_versions(connection, lost.with_columns(is_fresh=False))
     lost = fetch_frame(connection, select(readings).filter_by(file=file))
-    return named | _replace_by_versions(connection, lost.with_columns(is_fresh=True), now)
+    return named | _replace_by_versions(connection, lost.with_columns(is_fresh=True))
 
 
-def _replace_by_versions(connection: Connection, lost: pl.DataFrame, now: datetime) -> set[str]:
+def _replace_by_versions(connection: Connection, lost: pl.DataFrame) -> set[str]:
     if lost.is_empty():
         return set()
     versions = _latest_versions(connection, lost)
     remove(connection, lost)
-    put(connection, versions, lost.clear(), now)
+    put(connection, versions, lost.clear())
     note_rewritten(connection, ids := set(lost["asset_id"].unique()))
     return ids
 
@@ -129,7 +128,7 @@ def erase_readings(
     return count
 
 
-def move_readings(connection: Connection, source: str, target: str, until_ms: int, now: datetime) -> None:
+def move_readings(connection: Connection, source: str, target: str, until_ms: int) -> None:
     """Move the readings from before a time, once the journal names the target for them.
 
     Where both units have one for a time, a feed's goes before a file's, and the target's feed first.
@@ -145,5 +144,5 @@ def move_readings(connection: Connection, source: str, target: str, until_ms: in
             _keep_versions(connection, stored.join(rivals, on=KEY, how="semi"))
             latest = _latest_versions(connection, rivals).drop("rank")
             rows = pl.concat([rows.join(rivals, on=KEY, how="anti"), latest])
-        put(connection, rows, stored, now)
+        put(connection, rows, stored)
     note_rewritten(connection, [source, target])

@@ -39,7 +39,7 @@ def take_back(
         named.update(ids := frame["asset_id"].unique())
         if kind != readings.KIND:
             _REPLAYS[kind](connection, ids, now)
-    named |= readings.take_back_readings(connection, owner, now)
+    named |= readings.take_back_readings(connection, owner)
     mark_changed(connection, named, Change.RECORDS, now)
     bare = select(assets.c.id).where(
         among(connection, assets.c.id, named - journal.named_assets(connection, named)),
