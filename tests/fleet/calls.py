@@ -1,5 +1,6 @@
 """Short ways to call the fleet's routes."""
 
+import threading
 from datetime import UTC, datetime, timedelta
 
 HEALTHY = "10,5,4,3,0"
@@ -8,6 +9,20 @@ GAS_HEADER = "equipnum,sampledate,h2,ch4,c2h6,c2h4,c2h2"
 
 def days_ago(days):
     return (datetime.now(UTC) - timedelta(days=days)).isoformat(timespec="seconds")
+
+
+def spy(monkeypatch, module, name, before=lambda: None):
+    """List the arguments of this thread's calls of a function. Other tests' services have their own."""
+    calls, function, own = [], getattr(module, name), threading.current_thread()
+
+    def spying(*given):
+        if threading.current_thread() is own:
+            calls.append(given)
+            before()
+        return function(*given)
+
+    monkeypatch.setattr(module, name, spying)
+    return calls
 
 
 def call(client, method, path, **options):

@@ -19,7 +19,7 @@ from tests.fleet.calls import (
     push,
     upload,
 )
-from trafolens.fleet.assess import assessing, gathering
+from trafolens.fleet.assess import assessing, batch, gathering
 from trafolens.store.tables import metadata
 
 
@@ -158,9 +158,9 @@ def test_data_that_arrives_during_an_assessment_is_not_missed(either, monkeypatc
 
 
 def test_one_units_failure_holds_up_no_other(fleet, monkeypatch):
-    assess = assessing.assess_health
+    assess = batch.assess_health
     monkeypatch.setattr(
-        assessing, "assess_health", lambda asset, *rest: 1 / 0 if asset == "B" else assess(asset, *rest)
+        batch, "assess_health", lambda asset, *rest: 1 / 0 if asset == "B" else assess(asset, *rest)
     )
     upload(fleet, "imports", GAS_HEADER, *(f"{asset},{days_ago(5)[:10]},{HEALTHY}" for asset in "ABC"))
     states = {unit["id"]: (unit["pending"], unit["health"]["band"]) for unit in get(fleet, "assets")["items"]}

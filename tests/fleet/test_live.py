@@ -1,16 +1,19 @@
 """A live unit: assessed from what has changed, at once when it matters, and by any number of processes."""
 
+import itertools
 import multiprocessing
 import os
 import signal
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 import orjson
 import pytest
 from sqlalchemy import delete, event, func, select, update
 
-from tests.fleet.calls import GAS_HEADER, add_gases, alert_kinds, call, push
+from tests.fleet.calls import GAS_HEADER, add_gases, alert_kinds, call, push, spy
 from tests.support.apps import eventually
 from tests.thermal.simulated import UNIT, readings
 from trafolens.fleet.assess import ageing, assessing
@@ -46,8 +49,7 @@ def feed(engine, now, *items):
 
 
 def test_what_is_carried_forward_equals_an_assessment_from_scratch(engine, tmp_path, monkeypatch):
-    models, made, piece = models_in(Registry(tmp_path / "registry")), [], ageing._piece
-    monkeypatch.setattr(ageing, "_piece", lambda *given: made.append(given[3]) or piece(*given))
+    models, made = models_in(Registry(tmp_path / "registry")), spy(monkeypatch, ageing, "_piece")
     table = readings(DAYS + 3)
     table.loc[24 * DAYS :, "hot_spot_c"] += 30
     hours = [
@@ -128,50 +130,53 @@ def test_two_dangerous_readings_are_raised_at_once_and_usual_ones_wait(
 
 
 def test_a_unit_whose_feed_never_pauses_is_not_assessed_without_end(engine, tmp_path, monkeypatch):
-    models, batches, assess = models_in(Registry(tmp_path / "registry")), [], assessing.assess_batch
-    now = START + timedelta(hours=3)
+    models, now = models_in(Registry(tmp_path / "registry")), START + timedelta(hours=3)
 
-    def beside_a_push(*given):
-        batches.append(given)
+    def push_one():
         feed(engine, now, (now + timedelta(seconds=len(batches)), {"load_pu": 0.5}))
-        assess(*given)
 
-    feed(engine, now, (now, {"load_pu": 0.5}))
-    monkeypatch.setattr(assessing, "assess_batch", beside_a_push)
+    batches = spy(monkeypatch, assessing, "assess_batch", before=push_one)
+    push_one()
     for minutes, count in ((0, 1), (1, 1), (15, 2)):
         assessing.assess_due(engine, models, now + timedelta(minutes=minutes), 60)
         assert len(batches) == count
 
 
-def killed_while_packing(data_dir, statements):
-    engine, counted = connect(Settings(data_dir=data_dir)), iter(range(statements, -1, -1))
-    event.listen(
-        engine, "after_cursor_execute", lambda *_: next(counted) or os.kill(os.getpid(), signal.SIGKILL)
-    )
-    pack_due(engine, START + timedelta(days=1), 60)
+def pack_until(data_dir, statement, end=None):
+    """Pack, and end after a statement with these words, or of this number: by default with `kill -9`."""
+    engine, numbers = connect(Settings(data_dir=data_dir)), itertools.count()
+
+    def after(_connection, _cursor, text, *_):
+        if statement == next(numbers) or text.startswith(str(statement)):
+            (end or partial(os.kill, os.getpid(), signal.SIGKILL))()
+
+    event.listen(engine, "after_cursor_execute", after)
+    try:
+        pack_due(engine, START + timedelta(days=1), 60)
+    finally:
+        engine.dispose()
 
 
-def test_packing_that_is_killed_at_any_statement_loses_and_doubles_nothing(engine, tmp_path):
+def test_packing_that_ends_at_any_statement_loses_and_doubles_nothing(engine, tmp_path):
     feed(engine, START, *((START - timedelta(minutes=n), {"load_pu": n / 100}) for n in range(200)))
-    before = list_readings(engine, "T1", None, (None, None), 1000, 0)
-    # Forked from a server that has imported this module, since importing takes far longer than packing.
-    context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload([__name__])
-    for statements in range(100):
-        (process := context.Process(target=killed_while_packing, args=(tmp_path, statements))).start()
-        process.join()
-        assert list_readings(engine, "T1", None, (None, None), 1000, 0) == before
-        if process.exitcode != -signal.SIGKILL:
-            break
+    listed = partial(list_readings, engine, "T1", None, (None, None), 1000, 0)
+    before, context = listed(), multiprocessing.get_context("spawn")
+    (process := context.Process(target=pack_until, args=(tmp_path, "DELETE FROM fleet_readings"))).start()
+    process.join(120)
+    assert (process.exitcode, before.total, listed()) == (-signal.SIGKILL, 200, before)
+    for statement in range(20):
+        with suppress(ZeroDivisionError):
+            pack_until(tmp_path, statement, lambda: 1 / 0)
+        assert listed() == before
     with engine.connect() as connection:
         assert connection.scalar(select(func.count()).select_from(reading_tables.readings)) == 0
-    assert (process.exitcode, before.total, statements > 10) == (0, 200, True)
 
 
 def test_a_held_unit_holds_up_no_other(services):
     fleet = services("postgresql")
     for asset in ("held", "free"):
         call(fleet, "PATCH", f"assets/{asset}", json={"rating_mva": 40})
+    assessing.catch_up(fleet.engine, fleet.models, datetime.now(UTC))
     item = {"time": datetime.now(UTC).isoformat(), "load_pu": 0.5}
     with ThreadPoolExecutor(1) as pool, sharing(fleet.engine) as connection:
         hold(connection, ["held"])

@@ -12,6 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sqlalchemy import func, select
 
+from tests.fleet.calls import spy
 from trafolens.fleet.assets import ensure_assets
 from trafolens.fleet.database import DAY_MS, from_ms, writing
 from trafolens.fleet.history.readings import list_readings
@@ -24,7 +25,7 @@ from trafolens.store.database import open_database
 from trafolens.store.reading_tables import blocks as block_table
 
 START_MS, HOUR_MS = 1_700_002_800_000, traces.HOUR_MS
-UNITS, NAMES = ("007", 'C "1"'), ("load_pu", "h2")
+UNITS, NAMES = ("007", 'C "1"'), ("load_pu", "tap_position")
 NOW = datetime(2024, 6, 1, tzinfo=UTC)
 ROUNDED = st.tuples(st.integers(-(10**9), 10**9), st.integers(0, 7)).map(lambda pair: pair[0] / 10 ** pair[1])
 
@@ -161,8 +162,7 @@ def test_a_late_value_reads_and_writes_one_block_of_a_long_history(tmp_path, mon
         ensure_assets(connection, ["T1"])
         readings.store_readings(connection, frame, "file", NOW)
         assert connection.scalar(select(func.sum(func.length(block_table.c.content)))) < 1.5 * count
-        decoded, decode = [], traces.from_parquet
-        monkeypatch.setattr(traces, "from_parquet", lambda block: decoded.append(block) or decode(block))
+        decoded = spy(monkeypatch, traces, "from_parquet")
         _, changed = readings.store_readings(connection, frame[5].with_columns(value=1.0), None, NOW)
     engine.dispose()
     assert (changed["value_old"].to_list(), len(decoded)) == ([values[5]], 1)

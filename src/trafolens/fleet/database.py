@@ -1,7 +1,7 @@
 """Transactions on the fleet's tables, and moving rows in bulk.
 
 SQLite has one writer at a time. On PostgreSQL everyday work locks only its own units, always in this order:
-new names, then units by their id, then anything else.
+a source's tags, new names, units by their id, and anything else.
 """
 
 import io
@@ -96,7 +96,7 @@ def _transaction(engine: Engine, lock: str) -> Iterator[Connection]:
         yield connection
 
 
-def hold(connection: Connection, ids: Collection[str]) -> None:
+def hold(connection: Connection, ids: Collection[str] | pl.Series) -> None:
     """Keep other transactions from these units until this one ends."""
     if connection.dialect.name != "sqlite":
         units = select(assets.c.id).where(among(connection, assets.c.id, ids)).order_by(assets.c.id)

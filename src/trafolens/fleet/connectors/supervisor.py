@@ -20,7 +20,7 @@ from trafolens.fleet.connectors.running.link import Link, LinkError
 from trafolens.fleet.connectors.running.results import Results
 from trafolens.fleet.connectors.running.writer import DATABASE_DOWN, Writer
 from trafolens.fleet.connectors.setup.settings import OutputSettings, SourceSettings
-from trafolens.fleet.database import writing
+from trafolens.fleet.database import sharing, take_turn
 from trafolens.fleet.models import Models
 from trafolens.store.leases import has_come
 from trafolens.store.source_tables import links, tags
@@ -72,7 +72,8 @@ class Supervisor:
             self._writer.hurry()
             storing.join(5)
             if runs:
-                with suppress(*DATABASE_DOWN), writing(self._engine) as connection:
+                with suppress(*DATABASE_DOWN), sharing(self._engine) as connection:
+                    take_turn(connection, "links")
                     connection.execute(update(links).filter_by(holder=self._holder).values(held_until=None))
 
     def _watch(self, stop: threading.Event) -> None:
@@ -95,7 +96,8 @@ class Supervisor:
         is_quiet = all(run.link.status["state"] == run.stored_status["state"] for run in self._runs.values())
         if is_as_wanted and is_quiet and (not wanted or time.monotonic() - self._renewed_s < _RENEW_S):
             return
-        with writing(self._engine) as connection:
+        with sharing(self._engine) as connection:
+            take_turn(connection, "links")
             statuses = {name: run.link.status for name, run in self._runs.items()}
             for name, run in self._runs.items():
                 if statuses[name] != run.stored_status:

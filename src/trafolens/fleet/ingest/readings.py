@@ -10,7 +10,7 @@ from sqlalchemy import Connection, Engine
 
 from trafolens.errors import InputError, LimitError
 from trafolens.fleet.alerts.feeds import follow_push
-from trafolens.fleet.database import from_ms
+from trafolens.fleet.database import from_ms, hold
 from trafolens.fleet.ingest import identities, mappings
 from trafolens.fleet.ingest.identities import Identity
 from trafolens.fleet.ingest.imports import Import, Sender, importing
@@ -214,4 +214,5 @@ def _write(run: Import, frame: pl.DataFrame, combined: pl.DataFrame | None) -> t
 def store_fed(connection: Connection, readings: pl.DataFrame, now: datetime) -> None:
     """Store what `place_values` has made of a connector's values."""
     if readings.height:
+        hold(connection, readings["asset_id"].unique())
         store_readings(connection, _latest(readings)[0], None, now)

@@ -11,7 +11,7 @@ import polars as pl
 from sqlalchemy import Connection, bindparam, func, select, update
 
 from trafolens.fleet.assets import stored_nameplates
-from trafolens.fleet.database import DAY_MS, among, fetch_frame, to_ms
+from trafolens.fleet.database import DAY_MS, among, fetch_frame, take_turn, to_ms
 from trafolens.fleet.ingest.combining import Member, combine, recalled
 from trafolens.fleet.storage.aliases import followed
 from trafolens.readers.historian.tag_map import conversion_of
@@ -80,6 +80,8 @@ def place_values(
 
     Without a column `source`, a value is of whichever of `sources` has its address.
     """
+    for source in sorted(sources):
+        take_turn(connection, f"tags of {source}")
     addresses = values["address"].unique()
     query = select(*tags.c[*_TAG, "rule", "signal", "last_ms"]).where(
         tags.c.source.in_(sources),

@@ -38,7 +38,15 @@ _NEAR_MS = 5 * 60_000
 _STRETCHES = 16
 # From so many values of one signal on, blocks are quicker to write than rows.
 _BULK_ROWS = 1_000
-_NOTHING = traces.frame_of({}).with_columns(is_fresh=True)
+_STORED = pl.Schema(
+    {
+        **dict.fromkeys(SIGNAL, pl.String),
+        "at_ms": pl.Int64,
+        "value": pl.Float64,
+        "file": pl.Int64,
+        "is_fresh": pl.Boolean,
+    }
+)
 _SPANS = select(*heads.c["asset_id", "quantity", "first_ms", "last_ms"])
 _SAME_READING = [readings.c[name] == bindparam(f"old_{name}") for name in KEY]
 
@@ -50,7 +58,7 @@ def stored_at(connection: Connection, keys: pl.DataFrame) -> pl.DataFrame:
     own = among(connection, readings.c.asset_id, keys["asset_id"].unique())
     query = select(readings).where(own, readings.c.at_ms.between(first_ms, last_ms))
     fresh = fetch_frame(connection, query if last_ms - first_ms <= _NEAR_MS else _within(connection, keys))
-    found = _NOTHING
+    found = _STORED.to_frame()
     if fresh.height:
         found = fresh.select(*KEY, "value", pl.col("file").fill_null(traces.FEED), is_fresh=True)
         found = found.join(keys, on=KEY, how="semi")

@@ -6,6 +6,7 @@ import polars as pl
 from sqlalchemy import Connection, Engine, func, select, update
 
 from trafolens.errors import NotFoundError
+from trafolens.fleet.database import take_turn
 from trafolens.fleet.limits import UNMAPPED_TAGS
 from trafolens.records.tags import ADDRESS_CHARACTERS, IS_A_STATE
 from trafolens.store.source_tables import links, tags, unmapped_tags
@@ -46,6 +47,7 @@ def note_unmapped(connection: Connection, source: str, values: pl.DataFrame) -> 
     """Keep the last value of each address, with its `label` if it has one, as far as there is room."""
     if values.is_empty():
         return
+    take_turn(connection, f"unmapped tags of {source}")
     usable = pl.col("address").str.contains(rf"^[^\x00-\x1f\x7f]{{1,{ADDRESS_CHARACTERS}}}$")
     is_number = pl.col("value").is_finite() & (pl.col("flaw").fill_null(IS_A_STATE) == IS_A_STATE)
     text = pl.col("label", "unit").str.replace_all("\0", "").str.head(200).replace("", None)

@@ -13,7 +13,7 @@ from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
 from trafolens.errors import UnavailableError
 from trafolens.fleet.connectors.running.link import Link
-from trafolens.fleet.database import writing
+from trafolens.fleet.database import sharing
 from trafolens.fleet.ingest.readings import store_fed
 from trafolens.fleet.ingest.tag_values import place_values
 from trafolens.fleet.storage.tags import note_unmapped
@@ -104,7 +104,7 @@ class Writer:
         if not (batches := [batch for batch in batches if not batch.link.is_broken]):
             return
         try:
-            with writing(self._engine) as connection:
+            with sharing(self._engine) as connection:
                 _store(connection, batches, datetime.now(UTC))
         except DATABASE_DOWN:
             raise
