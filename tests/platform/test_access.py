@@ -48,7 +48,7 @@ def test_each_role_may_do_what_its_name_says(locked):
         if (
             deletes_data
             or (method, path) == ("PUT", "/v1/fleet/limits")
-            or re.search("promote|rollback|audit|webhook|email|currency|merge", path)
+            or re.search("promote|rollback|audit|webhook|email|currency|merge|sources|tags|outputs", path)
         ):
             assert allowed == ["admin"], (method, path)
         elif method == "GET" or re.match(
