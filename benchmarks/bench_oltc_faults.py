@@ -96,7 +96,7 @@ def composites(bundled):
     counts, errors_ms = defaultdict(lambda: defaultdict(Counter)), defaultdict(list)
     for number, unit in enumerate(data.UNITS):
         rng, recordings, site = (
-            np.random.default_rng(20 + number),
+            np.random.default_rng(120 + number),
             data.recordings(unit, "test"),
             data.site_predictor(unit),
         )
@@ -119,7 +119,7 @@ def composites(bundled):
 def main():
     bundled = data.bundled_predictor()
     composites(bundled)
-    simulated(bundled, range(5000, 5000 + SIMULATED_UNITS), ["Quiet", "Noise 10 dB"])
+    simulated(bundled, range(7000, 7000 + SIMULATED_UNITS), ["Quiet", "Noise 10 dB"])
 
 
 if __name__ == "__main__":

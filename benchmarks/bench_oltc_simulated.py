@@ -26,7 +26,7 @@ VERDICTS = ("abnormal", "unknown", "not found", "normal")
 
 def main():
     hearing, verdicts, errors_ms = data.bundled_predictor().hearing, defaultdict(Counter), []
-    for seed in range(1000, 1000 + UNITS):
+    for seed in range(3000, 3000 + UNITS):
         rng = np.random.default_rng(seed)
         unit = random_unit(rng)
 

@@ -178,8 +178,13 @@ class Recording:
 
     def _stored(self) -> Iterator[NDArray[np.float32]]:
         size = _BLOCK_SAMPLES * max(self.rate_hz // 48_000, 1) if self.channels <= 2 else _BLOCK_SAMPLES
-        # WAV and FLAC pass through unconverted: NumPy scales a whole block faster than FFmpeg each frame.
-        interleaver, queue = av.AudioResampler(format=self._stream.format.packed, threads=1), av.AudioFifo()
+        # Most sound passes through unconverted: NumPy scales a whole block faster than FFmpeg each frame.
+        stored, queue = self._stream.format, av.AudioFifo()
+        interleaver = (
+            av.AudioResampler(format=stored.packed, frame_size=size, threads=1)
+            if stored.is_planar and self.channels > 1
+            else av.AudioResampler(format=stored, threads=1)
+        )
         for frame in _ended(self._decoded()):
             for part in interleaver.resample(frame):
                 if (part.rate, part.layout.nb_channels) != (self.rate_hz, self.channels):

@@ -118,11 +118,10 @@ def _check_grinding(
     if (noise_db := float(held_db.max())) > _GRINDING_DB:
         time_s = signature.running_s[int(held_db.argmax()) * _BLOCK]
         text = f"grinding or rubbing at {time_s:.1f} s, {noise_db:.0f} dB above the usual drive"
-        is_call = (
-            result.is_in_a_call(time_s)
-            and _broad_db(_held(over_db, _LONG_BLOCKS), _GRINDING_BANDS).max() < _GRINDING_DB
-        )
-        result.report(text, _is_sure(signature, noise_db) and not is_call, is_added=True)
+        lasts = _broad_db(_held(over_db, _LONG_BLOCKS), _GRINDING_BANDS).max() > _GRINDING_DB
+        # A call's overtones are broad too.
+        if lasts or not result.is_in_a_call(time_s):
+            result.report(text, _is_sure(signature, noise_db), is_added=True)
 
 
 def check_running(result: Comparison, signature: Signature, response: Floats) -> None:
