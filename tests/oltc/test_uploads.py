@@ -2,6 +2,7 @@
 
 import io
 import zipfile
+from itertools import groupby
 
 import h5py
 import numpy as np
@@ -16,9 +17,11 @@ from trafolens.errors import InputError, LimitError
 from trafolens.oltc import limits
 from trafolens.oltc.report.labels import group_operations, read_labels
 from trafolens.oltc.sound.features import RATE_HZ
+from trafolens.oltc.sound.stalls import OTHER_DRIVE
 from trafolens.oltc.states import Label
 from trafolens.readers.audio import read_audio
-from trafolens_training.oltc.scenes import played_at
+from trafolens_training.oltc.scenes import labelled_clip, played_at, synthesised_noises
+from trafolens_training.oltc.stall_scenes import drive_scene, noise_scene
 from trafolens_training.oltc.upload import unpack_upload
 
 CLEAN = "0.500000\t0.620000\tmotor_start\n2.400000\t2.610000\tgeneva_drive\n"
@@ -214,6 +217,18 @@ def test_a_matlab_file_opens_no_other_file(unpack, tmp_path):
         file["elsewhere"] = h5py.ExternalLink(tmp_path / "other.h5", "/")
     with pytest.raises(InputError, match="links to other files"):
         unpack((tmp_path / "built.mat").read_bytes())
+
+
+def test_training_scenes_label_a_stall_by_its_stages_and_nothing_else_as_one():
+    (samples, truth), rng = operation(), np.random.default_rng(0)
+    clip, noises = labelled_clip(samples, truth.labels), synthesised_noises(rng, 1)
+    found = set()
+    for _ in range(60):
+        states = drive_scene(clip, noises, noises.backgrounds[:1], rng)[0].states
+        found.add(tuple(int(state) for state, _ in groupby(states) if state))
+    assert found >= {(1,), (1, 2), (1, 2, 3), (1, 2, 3, 4), (OTHER_DRIVE,)}
+    assert all(stages == (OTHER_DRIVE,) or OTHER_DRIVE not in stages for stages in found)
+    assert not noise_scene(noises, rng).states.any()
 
 
 def test_a_faster_sound_is_shorter_and_higher_on_every_channel():

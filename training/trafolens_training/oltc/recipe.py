@@ -30,7 +30,7 @@ from trafolens_training.oltc.tuning import Tuned, labelled_operations, operation
 from trafolens_training.oltc.upload import Source, unpack_upload
 from trafolens_training.run import Progress, Run, Trained
 
-_BUNDLED_CREDIT = "Simulated tap changers, and public noise recordings that the bundled model's card credits."
+_BUNDLED_CREDIT = "Simulated tap changers, and public recordings that the bundled model's card credits."
 _COMPARED_OPERATIONS = 4
 
 

@@ -150,9 +150,6 @@ def check_arcing(result: Comparison, signature: Signature, response: Floats) -> 
     delay = int(max(late_ms, 0) / 1000 / FRAME_S)
     usual = ndimage.maximum_filter1d(reference.diverter_map, delay + 1, axis=0, origin=delay // 2)
     noise = paired(np.maximum(signature.sounds["diverter_switch"].noise, around.max(axis=0)))
-    if len(running := paired(_blocks(signature.running))):
-        # A drive's own rattle comes and goes throughout its run.
-        noise = np.maximum(noise, np.sort(running, axis=0)[int(0.9 * len(running))])
     heard = diverter_map(signature)[:count]
     # An echo that is new, because the microphone was moved, stays far below the impacts.
     expected = usual[:count] * paired(response) / 2 + noise + _ECHO * heard.max(axis=0)

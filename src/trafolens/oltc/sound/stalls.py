@@ -50,7 +50,7 @@ def _impact(track: Track, output: int, time_s: float, confidence: float) -> Cand
 def _events(track: Track, classes: Floats, run: Candidate) -> list[Candidate]:
     """Return a stalled run's start, and each later stage that it reached."""
     own = classes[START:OTHER_DRIVE, frame_at(run.start_s) : frame_at(run.end_s)]
-    reached = np.cumsum(own[::-1], axis=0)[::-1] / own.sum(axis=0)
+    reached = np.cumsum(own[::-1], axis=0)[::-1] / (own.sum(axis=0) + 1e-12)
     events = [_impact(track, START, run.start_s, run.confidence)]
     for output, shares in enumerate(reached[1:], START + 1):
         # The moment that parts the frames before the stage from those in it best.
