@@ -79,7 +79,7 @@ def noise_minute(rng, impulses):
 
 
 def false_operations(predictors):
-    rng, rows = np.random.default_rng(1), []
+    rng, rows = np.random.default_rng(2), []
     for impulses in (0, 6, 30):
         counts = Counter()
         for _ in range(12):

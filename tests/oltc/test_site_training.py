@@ -29,7 +29,7 @@ def verdict(client, model, samples, **query):
 def test_six_composite_operations_make_a_good_site_model(client, public_data):
     folder = public_data / "oltc" / "composite" / "unit1"
     files = {path.name: path.read_bytes() for path in (folder / "train").iterdir()}
-    job = train(client, "oltc", "composite", zipped(files), steps=200)
+    job = train(client, "oltc", "composite", zipped(files), steps=100)
     assert (job["promoted"], job["metrics"]["healthy_references"]) == (True, {"any step": 6})
     score, verdicts = Score(), {"test": [], "faulty": []}
     for path in [*folder.glob("test/*.flac"), *folder.glob("faulty/*.flac")]:

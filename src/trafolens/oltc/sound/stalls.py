@@ -9,7 +9,7 @@ import numpy as np
 
 from trafolens.oltc.sound.cycles import DIVERTER, START, Cycle
 from trafolens.oltc.sound.decoding import Candidate, Decoded, spans
-from trafolens.oltc.sound.drive import Track, middle
+from trafolens.oltc.sound.drive import Track, best_bands, middle
 from trafolens.oltc.sound.features import BANDS, FRAME_S, Floats, frame_at
 from trafolens.oltc.states import UNDER_WAY
 
@@ -23,7 +23,7 @@ GAP_STEPS = 224
 _NEAR_S, _EVENT_S = 0.15, 0.11
 # Anything shorter may be the ring of one impact.
 _SHORTEST_S = 0.3
-_CLEAR_DB, _BACKGROUND_S = 3.0, 4.0
+_LEAST_RAISED_DB, _CLEAR_DB, _BACKGROUND_S = 1.5, 3.0, 4.0
 # Without background on both sides, a run may have been cut.
 _LEAST_MARGIN_S = 0.1
 
@@ -64,15 +64,17 @@ def _events(track: Track, classes: Floats, run: Candidate) -> list[Candidate]:
 
 
 def _is_background(track: Track, run: Candidate) -> bool:
-    """Tell whether a sound was there before a run or still is after it.
+    """Tell whether a run is no louder than its surroundings, or its sound was there before or still is after.
 
-    Where one background gives way to another, the views show the louder as a run of about 6 s.
+    Where one background gives way to another, the views show steps for some seconds that the sound lacks.
     """
     first, end = frame_at(run.start_s), frame_at(run.end_s)
     before_db, during_db, after_db = (
         middle(track.at(frames, track.levels_db))
         for frames in (first - np.arange(8, 150, 5), np.arange(first, end, 5), end + np.arange(15, 150, 5))
     )
+    if best_bands(during_db - np.maximum(before_db, after_db), 3) < _LEAST_RAISED_DB:
+        return True
     for one_db, other_db in ((before_db, after_db), (after_db, before_db)):
         bands = np.argsort(during_db - one_db)[-4:]
         raised_db, left_db = ((levels_db - one_db)[bands].mean() for levels_db in (during_db, other_db))
