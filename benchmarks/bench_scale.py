@@ -20,17 +20,18 @@ from sqlalchemy import make_url
 from benchmarks.measuring import print_table
 from tests.support.places import program
 from tests.support.systems import Deployed
-from trafolens.fleet.database import append, writing
+from trafolens.fleet.database import writing
 from trafolens.fleet.ingest.imports import Sender
 from trafolens.fleet.ingest.readings import import_readings
+from trafolens.fleet.series.packing import pack_units
+from trafolens.fleet.storage.readings import store_readings
 from trafolens.fleet.views.exports import export_pages
 from trafolens.settings import Settings
 from trafolens.store.backup import back_up
 from trafolens.store.database import open_database, sqlite_file
-from trafolens.store.fleet_tables import readings
 from trafolens.writer import stream_table
 
-UNITS, HISTORY_MINUTES = 1_000, 300
+UNITS, HISTORY_MINUTES = 1_000, 1_500
 SIGNALS = {"load_pu": 0.7, "ambient_c": 12, "top_oil_c": 55, "hot_spot_c": 70, "tap_position": 5}
 IDS = [f"U{number}" for number in range(UNITS)]
 
@@ -101,7 +102,8 @@ def storage(kind):
         history = history.join(pl.DataFrame({"at_ms": at_ms}), how="cross")
         noise = np.random.default_rng(0).normal(1, 0.05, history.height)
         with writing(engine) as connection:
-            append(connection, readings, history.with_columns((pl.col("value") * noise).round(2)))
+            store_readings(connection, history.with_columns((pl.col("value") * noise).round(2)), None, now)
+        pack_units(engine, IDS)
         usual_s, late_s = (least_s(lambda late=late: push(late), 4) for late in (False, True))
         theirs_s = least_s(lambda: own_backup(settings))
         ours_s = least_s(lambda: back_up(engine, settings, io.BytesIO()))

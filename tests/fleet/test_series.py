@@ -144,7 +144,7 @@ def test_any_pushes_files_undos_and_packing_leave_what_was_sent_last(either, see
                 assert sorted(signals) == sorted(name for name in NAMES if sent.of(asset, name))
                 for name, signal in signals.items():
                     check_signal(draw, name, signal, sent.of(asset, name))
-    expected = [(name, *row) for name in NAMES for row in reversed(sent.of("007", name))]
+    expected = [(name, *row) for name in NAMES[::-1] for row in reversed(sent.of("007", name))]
     for offset in range(0, len(expected), 17):
         page = list_readings(either.engine, "007", None, (None, None), 17, offset)
         listed = [(one.quantity, one.time.timestamp() * 1000, one.value) for one in page.items]
