@@ -141,7 +141,7 @@ def run(units=10_000, minutes=10):
             assessed = connection.scalar(
                 select(func.count()).select_from(assets).where(assets.c.assessed_at > since)
             )
-        stored = pl.concat(export_pages(engine, "readings", None, (since, None))).with_columns(
+        stored = pl.concat(export_pages(engine, "readings", None, period=(since, None))).with_columns(
             pl.col("time").dt.epoch("s")
         )
         engine.dispose()
@@ -149,17 +149,17 @@ def run(units=10_000, minutes=10):
     lost = acknowledged.join(stored, on=acknowledged.columns, how="anti").height
     delays_s = [watcher.seen_s[asset] - confirmed_s[asset] for asset in hot]
     rows = {
-        "Values acknowledged; lost; stored": f"{5 * acknowledged.height:,}; {5 * lost}; {5 * stored.height:,}",
-        "Pushes, and those sent again": f"{len(sent)}; {tries - len(sent)}",
-        "A push of 5,000 values: median; slowest [s]": f"{np.median(waits_s):.2f}; {max(waits_s):.2f}",
-        "Units that the killed replica had claimed": watcher.left_claimed,
-        "Units assessed meanwhile": f"{assessed:,}",
-        "Units made hot; alerted": f"{len(hot)}; {len(watcher.seen_s)}",
-        "Alerts raised twice": sum(count > 1 for count in raised.values()),
-        "From the second hot reading to its alert: median; slowest [s]": f"{np.median(delays_s):.1f}; {max(delays_s):.1f}",
-        "Cores used: fleet service; PostgreSQL": f"{fleet_s / 60 / minutes:.2f}; {postgres_s / 60 / minutes:.2f}",
+        "Values acknowledged; lost; stored": (5 * acknowledged.height, 5 * lost, 5 * stored.height),
+        "Pushes; tries again": (len(sent), tries - len(sent)),
+        "A push of 5,000 values: median; slowest [s]": (np.median(waits_s), max(waits_s)),
+        "Units assessed; left claimed by the killed replica": (assessed, watcher.left_claimed),
+        "Units made hot; alerted": (len(hot), len(watcher.seen_s)),
+        "Alerts; those raised twice": (raised.total(), raised.total() - len(raised)),
+        "From the second hot reading to its alert: median; slowest [s]": (np.median(delays_s), max(delays_s)),
+        "Cores used: fleet service; PostgreSQL": (fleet_s / 60 / minutes, postgres_s / 60 / minutes),
     }
-    print_table(["", ""], rows.items(), f"{units:,} units for {minutes} minutes")
+    shown = [(name, "; ".join(f"{round(one, 2):,}" for one in numbers)) for name, numbers in rows.items()]
+    print_table(["", ""], shown, f"{units:,} units for {minutes} minutes")
 
 
 if __name__ == "__main__":
