@@ -1,7 +1,5 @@
 """The values above which a reading could raise an alert, so that its unit is assessed at once."""
 
-import math
-
 from trafolens.dga.standards.monitors import worth_a_look_ppm
 from trafolens.fleet.assess.heat import BEYOND_ERROR
 from trafolens.fleet.series.signals import Signals
@@ -12,9 +10,11 @@ from trafolens.records.limits import UnitLimits
 from trafolens.records.nameplate import Nameplate
 from trafolens.records.readings import split_signal
 
+_NEVER = 1e9
+
 
 def watch_of(unit: Nameplate, limits: UnitLimits, evidence: Evidence, signals: Signals) -> dict[str, float]:
-    """Return that value by signal. It lies above what the unit's findings have taken in already."""
+    """Return that value for each signal. It lies above what the unit's findings have taken in already."""
     peaks = {peak.quantity: peak.day_peak for peak in evidence.loading if not peak.calculated}
     watch: dict[str, float] = {
         name: max(loading_limit(name, unit, limits.loading).warning, peaks.get(name, 0) + error)
@@ -30,4 +30,4 @@ def watch_of(unit: Nameplate, limits: UnitLimits, evidence: Evidence, signals: S
         watch[one.name] = worth_a_look_ppm(
             split_signal(one.name)[0], signal.between(since_ms, last_ms)["value"].min()
         )
-    return {name: round(float(value), 3) for name, value in watch.items() if math.isfinite(value)}
+    return {name: round(float(min(watch.get(name, _NEVER), _NEVER)), 3) for name in signals}

@@ -18,7 +18,7 @@ from sqlalchemy import Connection, Engine, select
 from trafolens.errors import INSTALL_TRAINING, InputError, ModelError, NotFoundError
 from trafolens.fleet.assess import temperatures
 from trafolens.fleet.assess.work import arrival_ms, load_work
-from trafolens.fleet.assets import stored_nameplates
+from trafolens.fleet.assets import Change, stored_nameplates
 from trafolens.fleet.database import DAY_MS, writing
 from trafolens.fleet.learning.sound_readings import measured_hours, sound_readings
 from trafolens.fleet.models import Models
@@ -47,29 +47,31 @@ _LATEST = select(jobs).order_by(jobs.c.created_at.desc())
 class ThermalLearner:
     """Queues one job at a time, and only while no other waits, so that none piles up without a worker.
 
-    It looks at a unit again after its next assessment, and reads its history once for each day of readings.
+    It looks at a unit again each day and after a change of its records, and reads its history once for each
+    day of readings.
     """
 
     engine: Engine
     models: Models
     uploads_dir: Path
     lease_s: float
-    _seen: dict[str, datetime] = field(default_factory=dict)
+    _seen: dict[str, object] = field(default_factory=dict)
     _waiting: set[str] = field(default_factory=set)
     _too_few: dict[str, object] = field(default_factory=dict)
 
     def next_job(self, now: datetime) -> Job | None:
         """Put finished models to use, and add the next job that is due, for the workers to be told."""
-        query = select(assets.c.id, assets.c.assessed_at).where(
-            ~assets.c.simulated, assets.c.assessed_at.is_not(None), HAS_READINGS
+        query = select(*assets.c["id", "assessed_at", "pressing_revision"]).where(
+            ~assets.c.simulated, assets.c.pending < int(Change.RECORDS), HAS_READINGS
         )
         with self.engine.connect() as connection:
             units, is_free = connection.execute(query).all(), _worker_is_free(connection, now)
         job = None
-        for asset, assessed_at in units:
-            if self._seen.get(asset) == assessed_at and not (is_free and asset in self._waiting):
+        for asset, assessed_at, revision in units:
+            state = assessed_at.date(), revision
+            if self._seen.get(asset) == state and not (is_free and job is None and asset in self._waiting):
                 continue
-            self._seen[asset] = assessed_at
+            self._seen[asset] = state
             self._waiting.discard(asset)
             # A unit whose readings cannot be used says why among its assessment's problems.
             with suppress(InputError):

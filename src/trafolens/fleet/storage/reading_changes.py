@@ -1,6 +1,5 @@
 """What new readings ask of the next assessment: how soon it comes, and how much it does again."""
 
-import math
 from collections.abc import Collection
 from datetime import datetime, timedelta
 from functools import cache
@@ -35,7 +34,7 @@ def midnight_ms(now: datetime) -> int:
 
 
 @cache
-def _marking_each(dialect: str, is_feed: bool) -> ReturningUpdate[str, str | None]:
+def _marking_each(dialect: str, is_feed: bool) -> ReturningUpdate[str, int, str | None]:
     """Make the one statement that a push needs for its units. `newest` gives each one's last time."""
     pairs, newest = bindparam("newest", type_=Text), column("value", Text)
     if dialect == "sqlite":
@@ -50,7 +49,7 @@ def _marking_each(dialect: str, is_feed: bool) -> ReturningUpdate[str, str | Non
             pack_at=func.coalesce(assets.c.pack_at, bindparam("packing", type_=UtcTime)),
             **({"fed_at": case((assets.c.fed_at > at, assets.c.fed_at), else_=at)} if is_feed else {}),
         )
-        .returning(assets.c.id, assets.c.watch)
+        .returning(assets.c.id, assets.c.pending, assets.c.watch)
     )
 
 
@@ -66,7 +65,7 @@ def note_readings(connection: Connection, written: pl.DataFrame, now: datetime, 
         "packing": now + FRESH_FOR,
     }
     marked = connection.execute(_marking_each(connection.dialect.name, is_feed), times).all()
-    watches = {asset: watch for asset, watch in marked if watch}
+    watches = {asset: watch or "{}" for asset, pending, watch in marked if watch or pending < Change.RECORDS}
     names = written["quantity"].unique().to_list()
     if gases := [name for name in names if split_signal(name)[0] in GASES]:
         gassing = written.filter(pl.col("quantity").is_in(gases))["asset_id"].unique()
@@ -88,20 +87,16 @@ def _note_past_days(connection: Connection, earlier: pl.DataFrame, now: datetime
 
 
 def _past_their_watch(written: pl.DataFrame, watches: dict[str, str]) -> set[str]:
+    """Find the units with a reading above their watch, or of a signal that they never had."""
     # Most units share their watch with others, and most values are below every one.
-    parsed, lowest = {text: orjson.loads(text) for text in set(watches.values())}, dict[str, float]()
-    for watch in parsed.values():
-        lowest |= {name: value for name, value in watch.items() if value < lowest.get(name, math.inf)}
-    size = pl.col("value").abs().max()
-    if all(
-        peak <= lowest.get(name, peak) for name, peak in written.group_by("quantity").agg(size).iter_rows()
-    ):
+    parsed, size = {text: orjson.loads(text) for text in set(watches.values())}, pl.col("value").abs().max()
+    highest = written.group_by("quantity").agg(size).rows()
+    if all(peak <= watch.get(name, -1) for watch in parsed.values() for name, peak in highest):
         return set()
-    peaks = written.group_by("asset_id", "quantity").agg(size)
     return {
         asset
-        for asset, name, peak in peaks.iter_rows()
-        if asset in watches and peak > parsed[watches[asset]].get(name, peak)
+        for asset, name, peak in written.group_by("asset_id", "quantity").agg(size).iter_rows()
+        if asset in watches and peak > parsed[watches[asset]].get(name, -1)
     }
 
 
