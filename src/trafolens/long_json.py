@@ -196,6 +196,7 @@ def _with_list(
     checks = owner.__pydantic_decorators__
     if checks.model_validators or any(name in one.info.fields for one in checks.field_validators.values()):
         raise InputError("Its validator must see the whole list.", "body")
+    join: Callable[[Iterator[list[Any]]], Any]
     join = joins.get(type(owner), lambda lists: reduce(iadd, lists, []))
     return owner.model_copy(update={name: join(_validated(_adapter(type(owner), name), pieces, path))})
 

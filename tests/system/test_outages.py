@@ -86,8 +86,10 @@ def test_a_replica_that_accepts_no_connection(system):
     # With its backlog full, a listener drops connection attempts unanswered, as a host that has gone does.
     address = (system.addresses["dga.2"], 8000)
     with socket.create_server(address, backlog=0), socket.create_connection(address):
-        for path, body in [(DIAGNOSE, SAMPLE), (f"{DIAGNOSE}/batch", {"samples": [SAMPLE]})]:
-            assert [system.client.post(path, json=body).status_code for _ in range(4)] == [200] * 4
+        calls = [(DIAGNOSE, SAMPLE)] * 4 + [(f"{DIAGNOSE}/batch", {"samples": [SAMPLE]})] * 4
+        with ThreadPoolExecutor(len(calls)) as pool:
+            responses = pool.map(lambda call: system.client.post(call[0], json=call[1]), calls)
+            assert [response.status_code for response in responses] == [200] * len(calls)
     system.restart("dga.2")
 
 

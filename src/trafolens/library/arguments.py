@@ -32,7 +32,7 @@ def settings_at(data_dir: FilePath | None) -> Settings:
 
 
 @cache
-def _registry_dir(data_dir: FilePath | None, _of_environment: str | None) -> Path:
+def _registry_dir(data_dir: str, _of_environment: str | None) -> Path:
     # Reading the settings takes ten times as long as a diagnosis.
     return settings_at(data_dir).registry_dir
 
@@ -44,7 +44,7 @@ def _live(kind: Kind[Any], registry_dir: Path) -> LiveModels[Any]:
 
 def active_model(kind: Kind[PredictorT], name: str, data_dir: FilePath | None) -> PredictorT:
     """Return a model's active version. Without a registry, `default` is the bundled one."""
-    folder = _registry_dir(data_dir and os.fspath(data_dir), os.getenv("TRAFOLENS_DATA_DIR"))
+    folder = _registry_dir(os.fspath(data_dir or ""), os.getenv("TRAFOLENS_DATA_DIR"))
     models: LiveModels[PredictorT] = _live(kind, folder.resolve())
     models.refresh()
     return models.get(name)
