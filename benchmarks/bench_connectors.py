@@ -20,7 +20,7 @@ from tests.support.apps import eventually
 from tests.support.systems import Embedded, free_port
 from trafolens.fleet.connectors.setup.settings import SourceRequest
 from trafolens.fleet.connectors.setup.sources import list_sources, put_source
-from trafolens.fleet.history.readings import list_readings, selection
+from trafolens.fleet.history.readings import list_readings
 from trafolens.settings import Settings
 from trafolens.store import source_tables
 from trafolens.store.database import open_database
@@ -58,9 +58,7 @@ class Connector:
         yield stored + (count := units * 10 * steps)
         cpu_s, wall_s = self._cpu_s() - before_s, time.monotonic() - started_s
         for asset in ("T0", f"T{units - 1}"):
-            assert (
-                list_readings(self._engine, selection(asset, None, None, None), 1, 0).total >= signals * steps
-            )
+            assert list_readings(self._engine, asset, None, (None, None), 1, 0).total >= signals * steps
         rows.append([name, units * 10, f"{count / wall_s:,.0f}", f"{count / cpu_s:,.0f}"])
 
     def _cpu_s(self):

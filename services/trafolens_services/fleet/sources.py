@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from fastapi import Body, Path, Query, Response
 
 from trafolens.fleet.assets import Deleted
-from trafolens.fleet.connectors.setup import outputs, sources, tag_map
+from trafolens.fleet.connectors.setup import outputs, sources, tag_lists, tag_map
 from trafolens.fleet.connectors.setup.settings import OutputProtocol, OutputSettings, SourceRequest
 from trafolens.fleet.limits import SOURCE_JSON_BYTES
 from trafolens.records.nameplate import Label
@@ -90,7 +90,7 @@ def place_tags(
     )
 
 
-@router.get("/tags", openapi_extra=_ADMIN, response_model=Page[tag_map.StoredTag], responses=OR_A_TABLE)
+@router.get("/tags", openapi_extra=_ADMIN, response_model=Page[tag_lists.StoredTag], responses=OR_A_TABLE)
 def list_tags(
     source: SourceQuery,
     backend: AppBackend,
@@ -101,8 +101,8 @@ def list_tags(
 ) -> Response:
     """List a source's tags. As a file, the unmapped ones follow, to be filled in and sent back."""
     if format:
-        return download(tag_map.tag_table(backend.engine, source), format, "tags", "Tags")
-    return json_response(tag_map.list_tags(backend.engine, source, search, limit, offset))
+        return download(tag_lists.tag_table(backend.engine, source), format, "tags", "Tags")
+    return json_response(tag_lists.list_tags(backend.engine, source, search, limit, offset))
 
 
 @router.delete("/tags", openapi_extra=_ADMIN)
@@ -124,15 +124,15 @@ def list_unmapped_tags(
     search: TagSearch = None,
     limit: Limit = 100,
     offset: Offset = 0,
-) -> Page[tag_map.UnmappedTag]:
+) -> Page[tag_lists.UnmappedTag]:
     """List the tags that sources have or that were pushed, and that nobody has placed."""
-    return tag_map.list_unmapped(backend.engine, source, search, limit, offset)
+    return tag_lists.list_unmapped(backend.engine, source, search, limit, offset)
 
 
 @router.delete("/unmapped-tags", openapi_extra=_ADMIN)
 def forget_unmapped_tags(backend: AppBackend, source: AnySource = None) -> Deleted:
     """Empty that list. A tag that is seen again comes back."""
-    return tag_map.forget_unmapped(backend.engine, source)
+    return tag_lists.forget_unmapped(backend.engine, source)
 
 
 @router.put("/outputs/{protocol}", openapi_extra=_ADMIN)

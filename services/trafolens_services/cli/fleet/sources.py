@@ -87,7 +87,7 @@ def tags(
     data_dir: DataDir = None,
 ) -> None:
     """Place a source's tags from a spreadsheet, or list them with their last values."""
-    from trafolens.fleet.connectors.setup import tag_map
+    from trafolens.fleet.connectors.setup import tag_lists, tag_map
     from trafolens.readers.options import table_options
 
     save = table_saver(output, file)
@@ -108,7 +108,7 @@ def tags(
                 print_ignored(report.ignored_columns)
         elif unmapped:
             show(
-                tag_map.list_unmapped(engine, source),
+                tag_lists.list_unmapped(engine, source),
                 as_json,
                 "address",
                 "label",
@@ -118,9 +118,9 @@ def tags(
             )
         elif not save:
             shown = ("address", "asset", "quantity", "last_value", "last_unit", "last_time", "problem")
-            show(tag_map.list_tags(engine, source), as_json, *shown)
+            show(tag_lists.list_tags(engine, source), as_json, *shown)
         if save:
-            save(tag_map.tag_table(engine, source))
+            save(tag_lists.tag_table(engine, source))
 
 
 @app.command()

@@ -80,6 +80,8 @@ def combine(members: Sequence[Member]) -> tuple[Floats, Floats]:
 
 def _largest(loads: Sequence[Floats]) -> Floats:
     """Choose the load that heats most, whichever way it flows."""
+    if len(loads) == 1:
+        return loads[0]
     stacked = np.array(loads)
     return np.asarray(
         stacked[np.nan_to_num(np.abs(stacked), nan=-1).argmax(axis=0), np.arange(stacked.shape[1])]

@@ -15,7 +15,7 @@ from trafolens.fleet.ingest import identities, mappings
 from trafolens.fleet.ingest.identities import Identity
 from trafolens.fleet.ingest.imports import Import, Sender, importing
 from trafolens.fleet.ingest.reports import Outcome, PushReport
-from trafolens.fleet.ingest.tag_values import UNTIMELY, place_values, possible_times_ms
+from trafolens.fleet.ingest.tag_values import UNTIMELY, count_values, place_values, possible_times_ms
 from trafolens.fleet.limits import PUSH_BYTES
 from trafolens.fleet.storage.readings import KEY, store_readings
 from trafolens.fleet.storage.replaced import Replaced
@@ -84,6 +84,7 @@ def import_readings(
             placed = place_values(run.connection, sources, tagged, now)
             values = pl.concat([values, placed.readings], how="diagonal")
             problems += placed.problems() + _unmapped(placed.unmapped)
+            count_values(run.connection, placed)
             note_unmapped(run.connection, source or PUSHED, placed.unmapped)
             count, combined = count + placed.taken, placed.combined
             ids = ids.scatter(placed.readings["row"], placed.readings["asset_id"])

@@ -96,7 +96,6 @@ def place_values(
     # What is older than a replacement of the transformer belongs to the one that was there then.
     readings = readings.with_columns(asset_id=followed(connection, readings["asset_id"], readings["at_ms"]))
     _note_last(connection, judged, now)
-    _count(connection, judged)
     return Placed(readings, judged, unmapped, made.select("asset_id", "quantity").unique())
 
 
@@ -213,8 +212,11 @@ def _note_last(connection: Connection, judged: pl.DataFrame, now: datetime) -> N
         connection.execute(statement, rows.rename({name: f"the_{name}" for name in _TAG}).to_dicts())
 
 
-def _count(connection: Connection, judged: pl.DataFrame) -> None:
-    counts = judged.group_by("source").agg(good=pl.col("flaw").null_count(), bad=pl.col("flaw").count())
+def count_values(connection: Connection, placed: Placed) -> None:
+    """Add the values to their sources' totals."""
+    counts = placed.judged.group_by("source").agg(
+        good=pl.col("flaw").null_count(), bad=pl.col("flaw").count()
+    )
     if counts.height:
         more = {
             "values_stored": links.c.values_stored + bindparam("good"),

@@ -13,9 +13,9 @@ from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
 from trafolens.errors import UnavailableError
 from trafolens.fleet.connectors.running.link import Link
-from trafolens.fleet.database import sharing
+from trafolens.fleet.database import sharing, take_turn
 from trafolens.fleet.ingest.readings import store_fed
-from trafolens.fleet.ingest.tag_values import place_values
+from trafolens.fleet.ingest.tag_values import count_values, place_values
 from trafolens.fleet.storage.tags import note_unmapped
 from trafolens.records.tags import TagValue, value_frame
 from trafolens.store.source_tables import links, tags
@@ -129,6 +129,7 @@ def _store(connection: Connection, batches: Sequence[Batch], now: datetime) -> N
     query = select(links.c.name, links.c.revision).where(links.c.name.in_(names))
     revisions = {row.name: row.revision for row in connection.execute(query)}
     batches = [batch for batch in batches if batch.link.name in revisions]
+    placed = None
     if values := [value for batch in batches for value in batch.values]:
         sources = pl.Series([batch.link.name for batch in batches for _ in batch.values])
         frame = value_frame(values).with_columns(source=sources, row=pl.int_range(pl.len()))
@@ -151,3 +152,7 @@ def _store(connection: Connection, batches: Sequence[Batch], now: datetime) -> N
         note_unmapped(
             connection, name, value_frame(seen).with_columns(label=pl.Series(labels, dtype=pl.String))
         )
+    if placed:
+        # Last, since the leases are in the same rows and must not wait for a unit that is held.
+        take_turn(connection, "links")
+        count_values(connection, placed)

@@ -11,7 +11,7 @@ from sqlalchemy import Engine, delete, func, select
 from trafolens.errors import InputError, LimitError
 from trafolens.fleet import limits
 from trafolens.fleet.assets import Deleted
-from trafolens.fleet.connectors.setup import tag_map
+from trafolens.fleet.connectors.setup import tag_lists, tag_map
 from trafolens.fleet.connectors.setup.links import LinkState, save_link, state_of
 from trafolens.fleet.connectors.setup.settings import SourceRequest, SourceSettings, check_source
 from trafolens.fleet.database import from_ms, writing
@@ -37,7 +37,7 @@ class Source(SourceSettings, LinkState):
 class SourceWithTags(Source):
     """A source with its whole tag map."""
 
-    tags: list[tag_map.StoredTag]
+    tags: list[tag_lists.StoredTag]
 
 
 _OWN = tags.c.source == links.c.name
@@ -75,7 +75,7 @@ def get_source(engine: Engine, name: str, now: datetime) -> SourceWithTags:
     with engine.connect() as connection:
         if (row := connection.execute(_SOURCES.where(links.c.name == name)).mappings().first()) is None:
             raise tag_map.no_such_source("name")
-    return SourceWithTags(**_described(row, now), tags=tag_map.list_tags(engine, name).items)
+    return SourceWithTags(**_described(row, now), tags=tag_lists.list_tags(engine, name).items)
 
 
 def put_source(
