@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trafolens.dga.model.features import FLOOR_PPM
+from trafolens.dga.products import product_of
 from trafolens.dga.standards.faults import FAULTS, Fault
 from trafolens.dga.standards.measurement import normal_draws
 from trafolens.schema import Schema
@@ -79,7 +80,7 @@ class BayesianNetwork:
     def _distances(self, logs: NDArray[np.float32], measured: tuple[int, ...]) -> NDArray[np.float32]:
         """Return a row for each mode."""
         marginal = self._marginal(measured)
-        whitened = marginal.whitening.dot((logs if measured == ALL_GASES else logs[:, measured]).T)
+        whitened = product_of(marginal.whitening, (logs if measured == ALL_GASES else logs[:, measured]).T)
         whitened -= marginal.centres
         whitened *= whitened
         distances: NDArray[np.float32] = np.add.reduce(whitened.reshape(len(measured), len(self.modes), -1))

@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
+from trafolens.dga.products import product_of
 from trafolens.dga.standards.zones import CODES, PENTAGON_AXES_DEG, Point
 
 # Zeros would collapse the polygon's area.
@@ -34,7 +35,7 @@ def _scaled_centroids(fault_gases_ppm: NDArray[np.float64]) -> NDArray[np.float6
     """Return a column (x w, y w, w) for each sample, with a positive w."""
     lengths = np.add(fault_gases_ppm.T, _FLOOR_PPM, order="C")
     areas = lengths * lengths.take(_NEXT, axis=0)
-    return np.asarray(_MOMENT_WEIGHTS.dot((areas[:, None] * lengths).reshape(25, -1)))
+    return product_of(_MOMENT_WEIGHTS, (areas[:, None] * lengths).reshape(25, -1))
 
 
 def centroids(fault_gases_ppm: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -68,7 +69,7 @@ class PentagonReader:
 
     def __call__(self, fault_gases_ppm: NDArray[np.float64]) -> NDArray[np.int8]:
         """Return a column of `CODES` positions for each pentagon, from rows without NaN."""
-        passed = self._tests.dot(_scaled_centroids(fault_gases_ppm)) > 0
+        passed = product_of(self._tests, _scaled_centroids(fault_gases_ppm)) > 0
         # The ray crosses an edge that starts below it, ends above it, and lies to its right.
         crossed = np.logical_and.reduce(passed.reshape(3, self._changes.shape[1], -1)).astype(np.float32)
-        return np.asarray(self._changes.dot(crossed).T, dtype=np.int8)
+        return np.asarray(product_of(self._changes, crossed).T, dtype=np.int8)

@@ -7,6 +7,7 @@ from math import inf, isfinite, prod
 import numpy as np
 from numpy.typing import NDArray
 
+from trafolens.dga.products import product_of
 from trafolens.dga.standards.zones import ANY, CODES, Chart, Quotient
 from trafolens.records.gases import STATUS_GASES
 
@@ -36,7 +37,7 @@ class ChartReader:
 
     def __call__(self, gases_ppm: NDArray[np.float64]) -> NDArray[np.int8]:
         """Return a column of `CODES` positions for each chart, from rows of `STATUS_GASES` without NaN."""
-        cells = (gases_ppm.dot(self._tests) > 0).astype(np.float32).dot(self._strides)
+        cells = product_of((product_of(gases_ppm, self._tests) > 0).astype(np.float32), self._strides)
         cells += self._offsets
         return np.asarray(self._table.take(cells.astype(np.intp)))
 

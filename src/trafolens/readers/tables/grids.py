@@ -68,7 +68,11 @@ def _as_text(frame: pl.DataFrame) -> Iterator[list[str]]:
 
 
 def _delimited(text: str) -> list[Grid]:
-    utf8 = text.encode(errors="replace")
+    # In pieces, since encoding hundreds of megabytes at once would hold up other requests.
+    with io.BytesIO() as file:
+        for start in range(0, len(text), limits.MIB):
+            file.write(text[start : start + limits.MIB].encode(errors="replace"))
+        utf8 = file.getvalue()
 
     def rows(separator: str) -> Iterator[list[str]]:
         lines = io.TextIOWrapper(io.BytesIO(utf8), encoding="utf-8-sig", newline="")
