@@ -28,6 +28,8 @@ from trafolens.store.database import open_database
 QUANTITIES = ("top_oil_c", "hot_spot_c", "ambient_c", "load_mva", "h2", "ch4", "c2h4", "c2h6", "co", "co2")
 POWERS = ("load_mw", "load_mvar")
 VALUES = 200_000
+# By the number of units. At 500 each tag gives one value a second, so no commit has two of a tag.
+PAUSES_MS = {10: 10, 100: 100, 500: 1000}
 
 
 class Connector:
@@ -74,7 +76,7 @@ def opcua(system, folder, rows, units, quantities=QUANTITIES):
     tags = tags_of(units, "ns=2;s=", quantities)
     names, signals = [one["address"].removeprefix("ns=2;s=") for one in tags], 10 - ("load_mw" in quantities)
     settings = {"protocol": "opcua", "url": f"opc.tcp://127.0.0.1:{port}", "security": "none", "poll_s": 0}
-    burst = {"count": steps, "step_ms": 1000, "pause_ms": units}
+    burst = {"count": steps, "step_ms": 1000, "pause_ms": PAUSES_MS[units]}
     paired = ", with MW and Mvar" * ("load_mw" in quantities)
     with node_peer("opcua_server", folder, port=port, names=names, page=5000) as server:
         server.tell(burst=burst | {"first_ms": minutes_ago(600), "pause_ms": 0})
@@ -100,7 +102,12 @@ def sparkplug(system, folder, rows, units, per_message):
         connector.set(protocol="sparkplug", url=f"mqtt://127.0.0.1:{port}", tags=tags)
         with node_peer("sparkplug_node", folder, port=port, metrics=born) as node:
             connector.wait_for(len(tags))
-            burst = {"count": steps, "step_ms": 1000, "pause_ms": units, "per_message": per_message}
+            burst = {
+                "count": steps,
+                "step_ms": 1000,
+                "pause_ms": PAUSES_MS[units],
+                "per_message": per_message,
+            }
             with connector.timing(f"Sparkplug, {per_message} a message", rows, units, 10, steps) as total:
                 node.tell(burst=burst | {"first_ms": minutes_ago(300)})
                 connector.wait_for(total)
@@ -113,6 +120,8 @@ CASES = [
     (sparkplug, 10, 100),
     (sparkplug, 100, 10),
     (sparkplug, 10, 1),
+    (opcua, 500),
+    (sparkplug, 500, 10),
 ]
 
 

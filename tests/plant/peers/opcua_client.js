@@ -4,7 +4,7 @@
 const readline = require("node:readline");
 const ua = require("node-opcua");
 
-const { folder } = JSON.parse(process.argv[2]);
+const { folder } = require(process.argv[2]);
 const shown = ({ value, statusCode, sourceTimestamp }) => ({
   number: value.value,
   status: statusCode.name,

@@ -5,7 +5,7 @@ const fs = require("node:fs");
 const readline = require("node:readline");
 const ua = require("node-opcua");
 
-const { port, folder, secure, names, page = 500, unkept = [] } = JSON.parse(process.argv[2]);
+const { port, folder, secure, names, page = 500, unkept = [] } = require(process.argv[2]);
 const journal = `${folder}/history.jsonl`;
 
 async function main() {

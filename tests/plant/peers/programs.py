@@ -50,7 +50,8 @@ def node_peer(script, folder, **options):
     if not _MODULES.is_dir():
         (pytest.fail if os.environ.get("CI") else pytest.skip)("needs the npm packages that .ci/run installs")
     folder.mkdir(exist_ok=True)
-    command = [program("node"), _HERE / f"{script}.js", json.dumps(options | {"folder": str(folder)})]
+    (settings := folder / f"{script}.json").write_text(json.dumps(options | {"folder": str(folder)}))
+    command = [program("node"), _HERE / f"{script}.js", settings]
     return Peer(command, folder / f"{script}.log", NODE_PATH=str(_MODULES), XDG_CONFIG_HOME=str(folder))
 
 

@@ -4,7 +4,7 @@
 const readline = require("node:readline");
 const sparkplug = require("sparkplug-client");
 
-const { port, metrics: born } = JSON.parse(process.argv[2]);
+const { port, metrics: born } = require(process.argv[2]);
 const client = sparkplug.newClient({
   serverUrl: `tcp://127.0.0.1:${port}`,
   username: "rtu1",
