@@ -114,6 +114,8 @@ def test_coolers_moisture_phases_and_a_shared_thermometer(fleet):
     send(fleet, ("W", 0, 12), ("RS", 0, 8), ("Air", 0, 15), ("H", 0, 30))
     assert signal(fleet, "cooling_stage") == [(0, 0), (60, 1), (86_400, 2)]
     assert (signal(fleet, "water_ppm"), signal(fleet, "water_rs_percent")) == ([(0, 12)], [(0, 8)])
+    watched = {one["name"] for one in get(fleet, "assets/T1")["evidence"]["signals"]}
+    assert watched == {"ambient_c", "h2 red"}
     assert signal(fleet, "ambient_c") == signal(fleet, "ambient_c", "T2") == [(0, 15)]
     assert [one["part"] for one in get(fleet, "readings", asset="T1", quantity="h2")["items"]] == ["red"]
 

@@ -17,7 +17,7 @@ from trafolens.records.quantities import GASES
 from trafolens.records.readings import split_signal
 
 # Historians send these only when they change, which may be seldom.
-_BY_EXCEPTION = ("tap_position", "cooling_stage")
+_BY_EXCEPTION = ("tap_position", "cooling_stage", "water_ppm", "water_rs_percent")
 
 
 def signal_evidence(signals: Signals, first_ms: int = 0) -> list[SignalEvidence]:
