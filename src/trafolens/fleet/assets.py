@@ -13,6 +13,7 @@ from sqlalchemy import (
     ColumnElement,
     Connection,
     Row,
+    Select,
     Update,
     bindparam,
     case,
@@ -22,7 +23,7 @@ from sqlalchemy import (
 )
 
 from trafolens.errors import NotFoundError
-from trafolens.fleet.database import EPOCH, among, append, hold, take_turn
+from trafolens.fleet.database import EPOCH, among, among_listed, append, hold, listed, take_turn
 from trafolens.health.cnaim.formulas import band_of
 from trafolens.health.index import UNKNOWN_SCORE
 from trafolens.limits import ASSET_ID_CHARACTERS
@@ -52,9 +53,14 @@ def is_asset_id(text: object) -> bool:
     return isinstance(text, str) and len(text) <= ASSET_ID_CHARACTERS and bool(_ID.fullmatch(text))
 
 
+@cache
+def _existing(dialect: str) -> Select[str]:
+    return select(assets.c.id).where(among_listed(dialect, assets.c.id))
+
+
 def existing_assets(connection: Connection, ids: Collection[str]) -> set[str]:
     """Return those of these assets that exist."""
-    return set(connection.scalars(select(assets.c.id).where(among(connection, assets.c.id, ids))).all())
+    return set(connection.scalars(_existing(connection.dialect.name), {"ids": listed(connection, ids)}).all())
 
 
 def ensure_assets(connection: Connection, ids: Collection[str], simulated: bool = False) -> list[str]:

@@ -7,9 +7,10 @@ a source's tags, new names, units by their id, and anything else.
 import io
 import math
 import zlib
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from datetime import UTC, datetime, timedelta
+from functools import cache
 from typing import Any
 
 import orjson
@@ -23,8 +24,8 @@ from sqlalchemy import (
     Table,
     Text,
     any_,
+    bindparam,
     func,
-    literal,
     select,
 )
 from sqlalchemy.ext.compiler import compiles
@@ -96,11 +97,16 @@ def _transaction(engine: Engine, lock: str) -> Iterator[Connection]:
         yield connection
 
 
+@cache
+def _holding() -> Select[int]:
+    units = select(assets.c.id).where(among_listed("postgresql", assets.c.id)).order_by(assets.c.id)
+    return select(func.count()).select_from(units.with_for_update(key_share=True).subquery())
+
+
 def hold(connection: Connection, ids: Collection[str] | pl.Series) -> None:
     """Keep other transactions from these units until this one ends."""
     if connection.dialect.name != "sqlite":
-        units = select(assets.c.id).where(among(connection, assets.c.id, ids)).order_by(assets.c.id)
-        connection.execute(select(func.count()).select_from(units.with_for_update(key_share=True).subquery()))
+        connection.execute(_holding(), {"ids": listed(connection, ids)})
 
 
 def unheld(units: Select[*tuple[Any, ...]]) -> Select[*tuple[Any, ...]]:
@@ -128,20 +134,36 @@ def _json_values(element: _JsonValues, compiler: SQLCompiler, **options: Any) ->
 def among(
     connection: Connection, column: ColumnElement[str], values: Collection[str] | pl.Series
 ) -> ColumnElement[bool]:
-    """Say `column IN values` however many values there are."""
+    """Say `column IN values` with one parameter, however many values there are."""
+    return _among(connection.dialect.name, column, None, listed(connection, values))
+
+
+def among_listed(dialect: str, column: ColumnElement[str]) -> ColumnElement[bool]:
+    """Say the same in a statement that is built once, and is given `listed` values as `ids`."""
+    return _among(dialect, column, "ids", None)
+
+
+def listed(connection: Connection, values: Collection[str] | pl.Series) -> str | list[str]:
+    """Make one parameter of many values."""
     values = values.to_list() if isinstance(values, pl.Series) else list(values)
-    if connection.dialect.name == "sqlite":
-        return column.bool_op("IN")(_JsonValues(literal(orjson.dumps(values).decode(), _TEXT)))
-    return column == any_(literal(values, _TEXTS))
+    return orjson.dumps(values).decode() if connection.dialect.name == "sqlite" else values
 
 
-def fetch_frame(connection: Connection, query: Select[*tuple[Any, ...]]) -> pl.DataFrame:
+def _among(dialect: str, column: ColumnElement[str], name: str | None, values: Any) -> ColumnElement[bool]:
+    if dialect == "sqlite":
+        return column.bool_op("IN")(_JsonValues(bindparam(name, values, _TEXT)))
+    return column == any_(bindparam(name, values, _TEXTS))
+
+
+def fetch_frame(
+    connection: Connection, query: Select[*tuple[Any, ...]], parameters: Mapping[str, Any] | None = None
+) -> pl.DataFrame:
     """Return a query's rows as a frame."""
     schema = {
         name: _POLARS_TYPES[getattr(column.type, "impl", column.type).python_type]
         for name, column in query.selected_columns.items()
     }
-    chunks = connection.execute(query).partitions(_CHUNK_ROWS)
+    chunks = connection.execute(query, parameters).partitions(_CHUNK_ROWS)
     frames = [
         pl.DataFrame([*map(list, zip(*rows, strict=True))], schema=schema, orient="col") for rows in chunks
     ]

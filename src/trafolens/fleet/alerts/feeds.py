@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from datetime import datetime, timedelta
 
-from sqlalchemy import Connection, select, update
+from sqlalchemy import Connection, bindparam, select, update
 
 from trafolens.fleet.alerts.following import raise_alerts
 from trafolens.fleet.alerts.log import FEED_REJECTED
@@ -13,7 +13,11 @@ from trafolens.store.fleet_tables import alerts, assets
 _LIVE = timedelta(hours=6)
 # A sender whose batches are good and bad by turns keeps one alert.
 _RETURNS_WITHIN = timedelta(days=1)
-_OURS = alerts.c.kind == FEED_REJECTED
+_LATELY = select(*alerts.c["id", "asset_id", "cleared_at"]).where(
+    alerts.c.kind == FEED_REJECTED,
+    alerts.c.cleared_at.is_(None) | (alerts.c.cleared_at > bindparam("since")),
+    alerts.c.source == bindparam("sender"),
+)
 
 
 def follow_push(
@@ -44,9 +48,7 @@ def follow_push(
                 failing.setdefault(name if name in fed_at else None, message.replace("\0", ""))
     if failing:
         take_turn(connection, f"pushes of {sender}")
-    lately = alerts.c.cleared_at.is_(None) | (alerts.c.cleared_at > now - _RETURNS_WITHIN)
-    query = select(*alerts.c["id", "asset_id", "cleared_at"]).where(_OURS, lately, alerts.c.source == sender)
-    for alert in connection.execute(query).all():
+    for alert in connection.execute(_LATELY, {"sender": sender, "since": now - _RETURNS_WITHIN}).all():
         change = update(alerts).where(alerts.c.id == alert.id)
         if alert.asset_id in failing:
             connection.execute(change.values(cleared_at=None, message=failing.pop(alert.asset_id)))

@@ -11,13 +11,15 @@ from trafolens.fleet.database import to_ms
 from trafolens.fleet.series.traces import FOR_EVER_MS
 from trafolens.store.fleet_tables import aliases
 
+_ALL = select(aliases)
+
 
 def followed(
     connection: Connection, ids: pl.Series, at_ms: pl.Series | NDArray[np.int64] | None = None
 ) -> pl.Series:
     """Give each row the asset that its name stood for at its time, or that it stands for now."""
     # There are few, and reading them all is quicker than naming an input's thousands of units.
-    if not (known := connection.execute(select(aliases)).all()):
+    if not (known := connection.execute(_ALL).all()):
         return ids
     rows = pl.DataFrame({"name": ids}).with_columns(
         at_ms=FOR_EVER_MS - 1 if at_ms is None else pl.Series(at_ms)

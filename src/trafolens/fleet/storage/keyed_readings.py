@@ -3,6 +3,7 @@
 Frames here have the columns of `KEY`, and where they carry values, `value` and `file`.
 """
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -25,7 +26,7 @@ from sqlalchemy import (
     update,
 )
 
-from trafolens.fleet.database import among, append, fetch_frame
+from trafolens.fleet.database import among, among_listed, append, fetch_frame, listed
 from trafolens.fleet.series import traces
 from trafolens.fleet.series.blocks import Blocks, Head
 from trafolens.store.reading_tables import heads, readings
@@ -51,13 +52,26 @@ _SPANS = select(*heads.c["asset_id", "quantity", "first_ms", "last_ms"])
 _SAME_READING = [readings.c[name] == bindparam(f"old_{name}") for name in KEY]
 
 
+@cache
+def _fresh_between(dialect: str) -> Select[*tuple[Any, ...]]:
+    span = readings.c.at_ms.between(bindparam("first"), bindparam("last"))
+    return select(readings).where(among_listed(dialect, readings.c.asset_id), span)
+
+
+@cache
+def _heads_since(dialect: str) -> Select[*tuple[Any, ...]]:
+    return _SPANS.where(among_listed(dialect, heads.c.asset_id), heads.c.last_ms >= bindparam("first"))
+
+
 def stored_at(connection: Connection, keys: pl.DataFrame) -> pl.DataFrame:
     """Return the readings that have these keys, with `is_fresh`."""
     times_ms = keys["at_ms"].to_numpy()
     first_ms, last_ms = int(times_ms.min()), int(times_ms.max())
-    own = among(connection, readings.c.asset_id, keys["asset_id"].unique())
-    query = select(readings).where(own, readings.c.at_ms.between(first_ms, last_ms))
-    fresh = fetch_frame(connection, query if last_ms - first_ms <= _NEAR_MS else _within(connection, keys))
+    if last_ms - first_ms > _NEAR_MS:
+        fresh = fetch_frame(connection, _within(connection, keys))
+    else:
+        given = {"ids": listed(connection, keys["asset_id"].unique()), "first": first_ms, "last": last_ms}
+        fresh = fetch_frame(connection, _fresh_between(connection.dialect.name), given)
     found = _STORED.to_frame()
     if fresh.height:
         found = fresh.select(*KEY, "value", pl.col("file").fill_null(traces.FEED), is_fresh=True)
@@ -86,18 +100,18 @@ def _within(connection: Connection, keys: pl.DataFrame) -> Select[*tuple[Any, ..
         item = func.json_each(text).table_valued("value").c.value
         return matching(*(func.json_extract(item, f"$.{name}") for name in stretches.columns))
     fields: list[Any] = [*map(column, stretches.columns, (Text, BigInteger, BigInteger))]
-    listed = func.json_to_recordset(cast(text, JSON)).table_valued(*fields).render_derived(with_types=True)
+    rows = func.json_to_recordset(cast(text, JSON)).table_valued(*fields).render_derived(with_types=True)
     # OFFSET 0 keeps the planner from joining by a scan of the whole table.
-    found = matching(*listed.c).offset(literal_column("0")).lateral()
-    return select(found).select_from(listed.join(found, true()))
+    found = matching(*rows.c).offset(literal_column("0")).lateral()
+    return select(found).select_from(rows.join(found, true()))
 
 
 def _in_blocks(connection: Connection, keys: pl.DataFrame) -> list[tuple[tuple[str, str], Head, Any]]:
     """Return each signal that has keys within the span of its blocks, with its head and their times."""
     if keys.is_empty():
         return []
-    own = among(connection, heads.c.asset_id, keys["asset_id"].unique())
-    spans = fetch_frame(connection, _SPANS.where(own, heads.c.last_ms >= keys["at_ms"].min()))
+    given = {"ids": listed(connection, keys["asset_id"].unique()), "first": keys["at_ms"].min()}
+    spans = fetch_frame(connection, _heads_since(connection.dialect.name), given)
     if spans.is_empty():
         return []
     inside = keys.join(spans, on=SIGNAL).filter(pl.col("at_ms").is_between("first_ms", "last_ms"))
@@ -117,7 +131,7 @@ def _packed_at(connection: Connection, key: tuple[str, str], head: Head, at_ms: 
     if len(early_ms := at_ms[at_ms < near["at_ms"][0]]):
         near = traces.joined([Blocks(connection, *key).read(int(early_ms[0]), int(early_ms[-1])), near])
     rows = near["at_ms"].searchsorted(at_ms).clip(max=len(near) - 1)
-    return near.take(rows[near["at_ms"][rows] == at_ms])
+    return np.asarray(near[rows[near["at_ms"][rows] == at_ms]])
 
 
 def put(connection: Connection, rows: pl.DataFrame, stored: pl.DataFrame) -> None:

@@ -111,18 +111,19 @@ def by_signal(
         raise LimitError(f"The readings may go by {limits.SIGNAL_NAMES:,} names. Split them.", "body")
     columns: dict[str, Floats] = {}
     unknown, problems = [], Problems()
-    for name, unit, rows, numbers in groups.iter_rows():
+    for name, unit, own_rows, numbers in zip(*groups, strict=True):
+        rows = own_rows.to_numpy()
         if isinstance(meaning := _signal(name, unit, options, by_winding), tuple):
-            unknown += [(row, *meaning) for row in rows]
+            unknown += [(row, *meaning) for row in rows.tolist()]
             continue
         quantity, signal = QUANTITIES[meaning.field], signal_name(meaning.field, meaning.part)
         scale, offset = quantity.units[meaning.unit or quantity.unit]
         if signal not in columns and len(columns) >= limits.SIGNALS:
             raise LimitError(f"The readings may be of {limits.SIGNALS} signals. Split them.", "body")
         column = columns[signal] = columns[signal] if signal in columns else np.full(count, np.nan)
-        taken = np.array(rows)[~np.isnan(column[rows])]
+        taken = rows[~np.isnan(column[rows])]
         problems += Problems.of((row, "“{}” repeats a quantity of this item.", name) for row in taken)
-        column[rows] = np.where(np.isnan(column[rows]), np.array(numbers) * scale + offset, column[rows])
+        column[rows] = np.where(np.isnan(column[rows]), numbers.to_numpy() * scale + offset, column[rows])
     return columns, Problems.of(unknown) + problems
 
 

@@ -48,6 +48,7 @@ def upgrade() -> None:
         # Compressing these would cost more than it saves.
         op.execute("ALTER TABLE fleet_blocks ALTER content SET STORAGE EXTERNAL")
         op.execute("ALTER TABLE fleet_heads ALTER quarters SET STORAGE EXTERNAL")
+        op.execute("ALTER TABLE fleet_contents ALTER rows SET STORAGE EXTERNAL")
 
     op.add_column("fleet_assets", sa.Column("pack_at", sa.DateTime, index=True))
     op.add_column("fleet_assets", sa.Column("claimed_until", sa.DateTime))
