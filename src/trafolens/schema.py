@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Annotated, Any, TypeVar
 
 import orjson
-from pydantic import BaseModel, Field, ValidationError, WithJsonSchema
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError, WithJsonSchema
 
 from trafolens import limits
 from trafolens.errors import LimitError, invalid_field
@@ -31,6 +31,12 @@ class ModelRef:
     version: str
 
 
+def _from_iso(given: object) -> object:
+    return datetime.fromisoformat(given) if isinstance(given, str) else given
+
+
+# A time in a request, for which a date stands as its midnight.
+Moment = Annotated[datetime, BeforeValidator(_from_iso)]
 SchemaT = TypeVar("SchemaT", bound=BaseModel)
 
 

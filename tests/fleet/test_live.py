@@ -112,6 +112,7 @@ def test_two_dangerous_readings_are_raised_at_once_and_usual_ones_wait(
 ):
     models, now = models_in(Registry(tmp_path / "registry")), START + timedelta(hours=3)
     change_asset(engine, "test", "T1", {"rating_mva": 40}, now)
+    assessing.assess_due(engine, models, now, 60)
     feed(engine, now, *((now - timedelta(hours=hours), usual) for hours in range(40)))
     assessing.assess_due(engine, models, now, 60)
     seen = []

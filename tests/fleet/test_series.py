@@ -16,7 +16,7 @@ from tests.fleet.calls import spy
 from trafolens.fleet.assets import ensure_assets
 from trafolens.fleet.database import DAY_MS, from_ms, writing
 from trafolens.fleet.history.readings import list_readings
-from trafolens.fleet.series import blocks, packing, traces
+from trafolens.fleet.series import blocks, packing, parquet, traces
 from trafolens.fleet.series.signals import signals_of
 from trafolens.fleet.storage import journal, keyed_readings, readings
 from trafolens.fleet.storage.moving import move_records
@@ -33,9 +33,9 @@ ROUNDED = st.tuples(st.integers(-(10**9), 10**9), st.integers(0, 7)).map(lambda 
 @settings(derandomize=True, deadline=None, max_examples=60)
 @given(*(st.lists(one, min_size=1, max_size=5) for one in (ROUNDED, st.floats(-1e6, 1e6, width=32))))
 def test_a_block_gives_back_exactly_what_it_took(rounded, single):
-    for values in (rounded, single, [*rounded, 0.1 + 0.2]):
+    for values in (rounded, single, [one * 0.01 for one in rounded], [*[0.5] * 60, *single, -1e-300]):
         trace = traces.trace_of(START_MS + 7 * np.arange(len(values)) ** 3, values, 5)
-        assert traces.from_parquet(traces.to_parquet(trace)).tolist() == trace.tolist()
+        assert parquet.from_parquet(parquet.to_parquet(trace)).tolist() == trace.tolist()
 
 
 class Sent:
@@ -133,6 +133,7 @@ def check_signal(draw, name, signal, expected):
 def test_any_pushes_files_undos_and_packing_leave_what_was_sent_last(either, seed, monkeypatch):
     monkeypatch.setattr(blocks, "_BLOCK_ROWS", 9)
     monkeypatch.setattr(keyed_readings, "_BULK_ROWS", 14)
+    monkeypatch.setattr(journal, "_MANY_ROWS", 3)
     monkeypatch.setattr(packing, "_ROWS_AT_ONCE", 20)
     draw, sent, owners = random.Random(f"{seed} {either.engine.name}"), Sent(), []
     with writing(either.engine) as connection:
@@ -162,7 +163,7 @@ def test_a_late_value_reads_and_writes_one_block_of_a_long_history(tmp_path, mon
         ensure_assets(connection, ["T1"])
         readings.store_readings(connection, frame, "file", NOW)
         assert connection.scalar(select(func.sum(func.length(block_table.c.content)))) < 1.5 * count
-        decoded = spy(monkeypatch, traces, "from_parquet")
+        decoded = spy(monkeypatch, blocks, "from_parquet")
         _, changed = readings.store_readings(connection, frame[5].with_columns(value=1.0), None, NOW)
     engine.dispose()
     assert (changed["value_old"].to_list(), len(decoded)) == ([values[5]], 1)

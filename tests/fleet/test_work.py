@@ -275,3 +275,9 @@ def test_the_commands_do_a_weeks_work(tmp_path):
     due = fleet("actions", "--kind", "sample", "--search", "T2", "--output", tmp_path / "list.csv")
     assert pl.read_csv(tmp_path / "list.csv")["task"].to_list() == [one["task"] for one in due["items"]] != []
     assert fleet("undo", imported["import_id"])["assets_removed"] == imported["assets_added"] - 1
+
+
+def test_work_may_be_dated_by_its_day_alone(fleet):
+    call(fleet, "PATCH", "assets/T1", json={})
+    logged = call(fleet, "POST", "work", json={"asset": "T1", "time": "2024-03-03", "kind": "inspected"})
+    assert logged["time"] == "2024-03-03T00:00:00Z"

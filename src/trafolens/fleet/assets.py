@@ -17,8 +17,10 @@ from sqlalchemy import (
     Update,
     bindparam,
     case,
+    false,
     literal,
     select,
+    true,
     update,
 )
 
@@ -82,20 +84,22 @@ def ensure_assets(connection: Connection, ids: Collection[str], simulated: bool 
     return new
 
 
-@cache
-def marking(change: Change, is_urgent: bool = False) -> Update:
-    """Return the statement of `mark_changed`, which takes the parameter `soon`."""
-    can_wait = change < Change.RECORDS and not is_urgent
+def marking(change: Change, is_urgent: ColumnElement[bool]) -> Update:
+    """Return the statement of `mark_changed`. Units that are not urgent wait until its parameter `soon`."""
     # Those that are due longest go first: what may be dangerous, then records, then new models.
-    due_at = (
-        bindparam("soon", type_=UtcTime) if can_wait else literal(EPOCH + timedelta(seconds=change), UtcTime)
-    )
+    at_once = literal(EPOCH + timedelta(seconds=change), UtcTime)
+    due_at = case((is_urgent, at_once), else_=bindparam("soon", type_=UtcTime))
     return update(assets).values(
         revision=assets.c.revision + 1,
         pending=case((assets.c.pending < int(change), int(change)), else_=assets.c.pending),
         due_at=case((assets.c.due_at > due_at, due_at), else_=assets.c.due_at),
-        **({} if can_wait else {"pressing_revision": assets.c.revision + 1}),
+        pressing_revision=case((is_urgent, assets.c.revision + 1), else_=assets.c.pressing_revision),
     )
+
+
+@cache
+def _marking_alike(change: Change, is_urgent: bool) -> Update:
+    return marking(change, true() if is_urgent else false())
 
 
 def mark_changed(
@@ -107,11 +111,10 @@ def mark_changed(
     is_urgent: bool = False,
 ) -> int:
     """Ask for a new assessment of these assets, or of all. A steady feed gets one every 15 minutes."""
-    statement = marking(change, is_urgent)
+    statement = _marking_alike(change, is_urgent or change >= Change.RECORDS)
     if ids is not None:
         statement = statement.where(among(connection, assets.c.id, ids))
-    soon = {"soon": now + READINGS_DELAY} if change < Change.RECORDS and not is_urgent else {}
-    return connection.execute(statement, soon).rowcount
+    return connection.execute(statement, {"soon": now + READINGS_DELAY}).rowcount
 
 
 def find_asset(connection: Connection, asset: str) -> Row[*tuple[Any, ...]]:

@@ -79,6 +79,14 @@ def sharing(engine: Engine) -> AbstractContextManager[Connection]:
     return _transaction(engine, "pg_advisory_xact_lock_shared")
 
 
+@contextmanager
+def changing(engine: Engine, asset: str) -> Iterator[Connection]:
+    """Open a transaction that holds one unit."""
+    with sharing(engine) as connection:
+        hold(connection, [asset])
+        yield connection
+
+
 def writing(engine: Engine) -> AbstractContextManager[Connection]:
     """Open a transaction that runs alone, for what a person does seldom and may reach any unit.
 

@@ -17,7 +17,7 @@ from trafolens.fleet.assets import (
     find_asset,
     is_asset_id,
 )
-from trafolens.fleet.database import writing
+from trafolens.fleet.database import sharing, writing
 from trafolens.fleet.ingest.identities import NearIds, asset_named
 from trafolens.fleet.series.traces import FOR_EVER_MS
 from trafolens.fleet.storage.aliases import present_name
@@ -64,7 +64,7 @@ def change_asset(
     if not is_asset_id(asset):
         raise InputError(BAD_ID, "asset")
     changes = _checked_fields(changes, now)
-    with writing(engine) as connection:
+    with sharing(engine) as connection:
         asset = asset_named(connection, asset, near_ids)
         is_new = ensure_assets(connection, [asset])
         changed = change_nameplates(connection, [(asset, "set", changes)], now)

@@ -19,7 +19,7 @@ from sqlalchemy import (
 
 from trafolens.fleet.assess.batch import ROUTINE, UNIT, UnitRow, assess_batch
 from trafolens.fleet.assets import READINGS_DELAY, Change, find_asset, mark_changed
-from trafolens.fleet.database import EPOCH, among, sharing, unheld, writing
+from trafolens.fleet.database import EPOCH, among, changing, sharing, unheld, writing
 from trafolens.fleet.limits import CATCH_UP_S, CATCH_UP_UNITS
 from trafolens.fleet.models import Models
 from trafolens.fleet.series.packing import FRESH_FOR, pack_units
@@ -75,7 +75,7 @@ def reassess(
     progress: Progress | None = None,
 ) -> Reassessment:
     """Judge one unit's or all stored inputs again with the active models."""
-    with writing(engine) as connection:
+    with writing(engine) if asset is None else changing(engine, asset) as connection:
         if asset is not None:
             find_asset(connection, asset)
         count = mark_changed(connection, None if asset is None else [asset], Change.MODELS, now)

@@ -50,8 +50,11 @@ class Heat:
             lambda end: temperatures.load_steps(stored, unit, _DAYS, QUARTER_HOUR_MS, to_ms(end), first_ms)
         )
 
+    def _newest(self) -> datetime:
+        return max(signal.at for signal in self._signals.values())
+
     def _steps(self, end: datetime) -> temperatures.Steps:
-        newest = max(signal.at for signal in self._signals.values())
+        newest = self._newest()
         return self._load(newest if newest - end < timedelta(hours=3) else end)
 
     def _model_ends(self) -> list[datetime]:
@@ -89,7 +92,7 @@ class Heat:
             measured_c = series.since(check.episodes[-1].start.timestamp()).columns[check.measured]
             is_excused = fans_may_be_off(self._unit, source, check.measured, measured_c)
         return CoolingEvidence(
-            at=from_ms(series.time_s[-1] * 1000),
+            at=min(from_ms(series.time_s[-1] * 1000), self._newest()),
             alarm=is_over and not is_excused,
             excess_k=check.episodes[-1].mean_excess_k if is_over else check.latest_excess_k or 0,
             fans_may_be_off=is_excused,
@@ -116,7 +119,9 @@ class Heat:
             signal = self._signals[name]
             if name in (steps := self._steps(signal.trusted_until if name in SENSORS else signal.at)):
                 known = ~np.isnan(steps[name])
-                found[name] = _peak(name, steps["time_s"][known], steps[name][known], calculated=False)
+                # The last step may not have ended yet.
+                time_s = np.minimum(steps["time_s"][known], signal.at.timestamp())
+                found[name] = _peak(name, time_s, steps[name][known], calculated=False)
                 # Means take up to half an hour to show what the last readings show already.
                 if (now := self._present(name)) > found[name].day_peak + BEYOND_ERROR[name]:
                     found[name] = _raised(found[name], round(now, 2))
@@ -132,7 +137,12 @@ class Heat:
                 series = temperatures.series_of(self._steps(end), source)
                 estimate = source.estimate(series)
                 for name in unseen:
-                    peak = _peak(name, series.time_s, estimate.band(name).mean_c, calculated=True)
+                    peak = _peak(
+                        name,
+                        np.minimum(series.time_s, self._newest().timestamp()),
+                        estimate.band(name).mean_c,
+                        calculated=True,
+                    )
                     # A calculation may add a finding, and ends none that a sensor made.
                     if name not in found or peak.day_peak > found[name].day_peak:
                         found[name] = peak

@@ -11,7 +11,7 @@ from sqlalchemy import Engine, Select, delete, func, select
 
 from trafolens.fleet.alerts.log import in_state
 from trafolens.fleet.assets import Change, Deleted, find_asset, matching
-from trafolens.fleet.database import among, writing
+from trafolens.fleet.database import among, changing
 from trafolens.fleet.settings import currency_of
 from trafolens.fleet.storage.aliases import former_names
 from trafolens.health.cnaim.consequence import Criticality
@@ -177,7 +177,7 @@ def list_assessments(engine: Engine, asset: str, limit: int, offset: int) -> Pag
 
 def delete_past_assessments(engine: Engine, actor: str, asset: str) -> Deleted:
     """Delete a unit's assessments but for the current one."""
-    with writing(engine) as connection:
+    with changing(engine, asset) as connection:
         past = assessments.c.at != find_asset(connection, asset).assessed_at
         count = connection.execute(delete(assessments).where(assessments.c.asset_id == asset, past)).rowcount
         audit.record(connection, actor, "assessments.delete", f"{count} of {asset}")

@@ -21,7 +21,7 @@ from sqlalchemy import Connection, Engine, select, update
 from trafolens.errors import ConflictError
 from trafolens.fleet.assess.tap_models import LEARNED, chosen_model, learned_prefix
 from trafolens.fleet.assets import Change, find_asset, mark_changed
-from trafolens.fleet.database import EPOCH, writing
+from trafolens.fleet.database import EPOCH, changing, hold, sharing
 from trafolens.fleet.history.events import ModelChoice, event_file, judge_again
 from trafolens.fleet.history.verdicts import TapChangeVerdict
 from trafolens.fleet.models import Models
@@ -175,8 +175,8 @@ def confirm_reference(
     engine: Engine, actor: str, asset: str, word: Confirmation, now: datetime
 ) -> TapReference:
     """Put the reference that waits to use, or set its recordings aside. Saying it twice changes nothing."""
-    with writing(engine) as connection:
-        asset = find_asset(connection, present_name(connection, asset)).id
+    with sharing(engine) as connection:
+        hold(connection, [asset := find_asset(connection, present_name(connection, asset)).id])
         found = _progress(connection, asset, chosen_model(connection, asset))
         is_meant = word.model in (None, found.model)
         if found.state == "to_confirm" and is_meant:
@@ -245,7 +245,7 @@ class Learner:
             used = {model["name"] for model in connection.scalars(judges) if model}
         # An overhaul that is logged late leaves verdicts of the reference from before it.
         if used - {choice.name} and not list(judge_again(self.engine, self.models, {asset: choice})):
-            with writing(self.engine) as connection:
+            with changing(self.engine, asset) as connection:
                 mark_changed(connection, [asset], Change.RECORDS, now)
         with self.engine.connect() as connection:
             return _progress(connection, asset, choice)

@@ -9,7 +9,7 @@ from sqlalchemy import Engine, func, select
 
 from trafolens.errors import InputError, NotFoundError
 from trafolens.fleet.assets import Change, describe_change, mark_changed
-from trafolens.fleet.database import from_ms, to_ms, writing
+from trafolens.fleet.database import changing, from_ms, to_ms
 from trafolens.fleet.storage.electrical import edit_result
 from trafolens.health.finding import midnight
 from trafolens.records.electrical import TESTS, ElectricalTest
@@ -78,7 +78,7 @@ def correct_result(
     """Change a result. The audit log keeps the old values, and the old one is not imported again."""
     changes = correction.model_dump(exclude_unset=True)
     query = select(tests).filter_by(asset_id=asset).order_by(*_LATEST_FIRST).limit(1)
-    with writing(engine) as connection:
+    with changing(engine, asset) as connection:
         found = connection.execute(query if result == "latest" else query.filter_by(id=int(result)))
         if (row := found.mappings().first()) is None:
             raise NotFoundError("This asset has no such result. GET /v1/fleet/tests lists them.", "id")

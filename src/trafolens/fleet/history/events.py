@@ -18,7 +18,7 @@ from trafolens.fleet.assets import (
     ensure_assets,
     mark_changed,
 )
-from trafolens.fleet.database import EPOCH, among, checked_time, hold, sharing, writing
+from trafolens.fleet.database import EPOCH, among, changing, checked_time, hold, sharing
 from trafolens.fleet.history.verdicts import (
     EnergisationRecord,
     EnergisationVerdict,
@@ -202,8 +202,7 @@ def judge_again(
             continue
         old = event.model_dump(mode="json")
         earlier = [*old["earlier"], {"verdict": old["verdict"], "model": old["model"]}]
-        with sharing(engine) as connection:
-            hold(connection, [event.asset])
+        with changing(engine, event.asset) as connection:
             connection.execute(
                 update(events).where(events.c.id == event.id).values(earlier=earlier, **_outcome(judged))
             )
@@ -247,12 +246,18 @@ def event_file(engine: Engine, event: str) -> bytes:
     return content
 
 
+def _held(connection: Connection, event: str) -> FleetEvent:
+    found = _find(connection, event)
+    hold(connection, [found.asset])
+    return _find(connection, found.id)
+
+
 def correct_event(
     engine: Engine, actor: str, event: str, correction: EventCorrection, now: datetime
 ) -> FleetEvent:
     """Move an event in time, or exclude it."""
-    with writing(engine) as connection:
-        found = _find(connection, event)
+    with sharing(engine) as connection:
+        found = _held(connection, event)
         before = {"at": found.time, "excluded": found.excluded}
         after = {
             "at": checked_time(correction.time, now) if correction.time else found.time,
@@ -272,8 +277,8 @@ def correct_event(
 
 def delete_event(engine: Engine, actor: str, event: str, now: datetime) -> Deleted:
     """Delete an event and its file."""
-    with writing(engine) as connection:
-        found = _find(connection, event)
+    with sharing(engine) as connection:
+        found = _held(connection, event)
         connection.execute(delete(events).where(events.c.id == found.id))
         audit.record(
             connection, actor, "event.delete", f"{found.asset} {found.kind} {found.time.isoformat()}"

@@ -9,12 +9,12 @@ from sqlalchemy import Connection, Engine, select
 
 from trafolens.errors import NotFoundError
 from trafolens.fleet.assets import Change, Deleted, describe_change, mark_changed
-from trafolens.fleet.database import checked_time, from_ms, to_ms, writing
+from trafolens.fleet.database import changing, checked_time, from_ms, to_ms
 from trafolens.fleet.storage.samples import edit_sample
 from trafolens.records.designs import Design
 from trafolens.records.gases import Compartment, Fluid, Ppm
 from trafolens.records.oil import OilResults, result_field
-from trafolens.schema import Schema
+from trafolens.schema import Moment, Schema
 from trafolens.store import audit
 from trafolens.store.fleet_tables import samples
 from trafolens.store.statements import Page, fetch_page
@@ -49,7 +49,7 @@ class SampleResults(OilResults, _Gases):
 class SampleCorrection(SampleResults):
     """The fields to change. Null clears a result."""
 
-    time: datetime | None = None
+    time: Moment | None = None
 
 
 class StoredSample(SampleResults):
@@ -92,7 +92,7 @@ def correct_sample(
     changes = correction.model_dump(exclude_unset=True, exclude={"time"})
     if correction.time:
         changes["at_ms"] = to_ms(checked_time(correction.time, now))
-    with writing(engine) as connection:
+    with changing(engine, asset) as connection:
         before = _find(connection, asset, sample)
         after = before | changes
         if after != before:
@@ -105,7 +105,7 @@ def correct_sample(
 
 def delete_sample(engine: Engine, actor: str, asset: str, sample: str, now: datetime) -> Deleted:
     """Delete a sample. The audit log keeps its values."""
-    with writing(engine) as connection:
+    with changing(engine, asset) as connection:
         row = _find(connection, asset, sample)
         edit_sample(connection, row, None)
         audit.record(connection, actor, "sample.delete", _sample(row).model_dump_json(exclude_none=True))

@@ -11,7 +11,7 @@ from trafolens.inrush.physics.fluxes import Fluxes, Measurement
 from trafolens.inrush.requests import AngleDeg, Energisation, FluxErrorPu, PoleDelaysDeg
 from trafolens.oltc.results import Ending
 from trafolens.records.nameplate import AssetId, Label
-from trafolens.schema import ModelRef, Schema
+from trafolens.schema import ModelRef, Moment, Schema
 
 EventKind = Literal["tap_change", "energisation", "opening", "infrared"]
 
@@ -136,5 +136,5 @@ class FleetEvent(Schema):
 class EventCorrection(Schema):
     """The fields to change."""
 
-    time: datetime | None = None
+    time: Moment | None = None
     excluded: bool | None = Field(default=None, description="Kept, and not used.")

@@ -19,7 +19,7 @@ from trafolens.errors import INSTALL_TRAINING, InputError, ModelError, NotFoundE
 from trafolens.fleet.assess import temperatures
 from trafolens.fleet.assess.work import arrival_ms, load_work
 from trafolens.fleet.assets import Change, stored_nameplates
-from trafolens.fleet.database import DAY_MS, writing
+from trafolens.fleet.database import DAY_MS, changing
 from trafolens.fleet.learning.sound_readings import measured_hours, sound_readings
 from trafolens.fleet.models import Models
 from trafolens.fleet.series.signals import HAS_READINGS, signals_of
@@ -136,7 +136,7 @@ class ThermalLearner:
         return add_job(self.engine, request, now, self.lease_s)
 
     def _use(self, asset: str, unit: Nameplate, name: str | None, now: datetime) -> None:
-        with writing(self.engine) as connection:
+        with changing(self.engine, asset) as connection:
             stored = stored_nameplates(connection, [asset])
             # A person may have changed or deleted the unit meanwhile.
             if asset in stored and Nameplate.model_validate(stored[asset]) == unit:

@@ -12,7 +12,7 @@ from sqlalchemy import Connection, Engine, Row, delete, insert, select, update
 
 from trafolens.fleet.alerts.log import STANDS, alert_from_row
 from trafolens.fleet.alerts.sending import after_attempt, is_due
-from trafolens.fleet.database import writing
+from trafolens.fleet.database import among, sharing, writing
 from trafolens.fleet.mail.letters import Letter, alert_letter, digest_letter
 from trafolens.fleet.mail.server import MailSettings, connected, mail_settings, message
 from trafolens.fleet.settings import read_setting, write_setting
@@ -79,14 +79,18 @@ def _queue(connection: Connection, recipient: str, letter: Letter, now: datetime
 
 def _queue_alerts(engine: Engine, server: MailSettings, now: datetime) -> None:
     """Put all that are new into one message, so that a first import sends no hundred."""
-    query = select(alerts, assets.c.simulated).outerjoin_from(alerts, assets).where(alerts.c.to_mail, STANDS)
-    with writing(engine) as connection:
+    query = select(alerts, assets.c.simulated).outerjoin_from(alerts, assets)
+    with sharing(engine) as connection:
+        # One that an assessment is changing goes into the next message.
+        new = select(alerts.c.id).where(alerts.c.to_mail).with_for_update(key_share=True, skip_locked=True)
+        taken = among(connection, alerts.c.id, connection.scalars(new).all())
+        query = query.where(taken, STANDS)
         rows = (
             connection.execute(query.order_by(alerts.c.severity, assets.c.rank_by_health, alerts.c.asset_id))
             .mappings()
             .all()
         )
-        connection.execute(update(alerts).where(alerts.c.to_mail).values(to_mail=None))
+        connection.execute(update(alerts).where(taken).values(to_mail=None))
         for recipient in server.recipients:
             if own := [row for row in rows if recipient.alerts in ("warning", row["severity"])]:
                 letter = alert_letter(

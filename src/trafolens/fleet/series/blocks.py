@@ -14,6 +14,7 @@ from sqlalchemy import Connection, Row, bindparam, delete, func, insert, select
 
 from trafolens.fleet.database import DAY_MS
 from trafolens.fleet.series import traces
+from trafolens.fleet.series.parquet import from_parquet, to_parquet
 from trafolens.fleet.series.traces import FOR_EVER_MS, HOUR_MS, QUARTER_HOUR_MS, Trace
 from trafolens.store.reading_tables import blocks, heads
 
@@ -87,20 +88,20 @@ class Blocks:
     def read(self, first_ms: int, last_ms: int, step_ms: int = RAW) -> Trace:
         """Return a span's readings, or with `HOUR_MS` its means."""
         contents = self._run(_READ, step_ms, first=first_ms, last=last_ms).scalars()
-        return traces.between(traces.joined([*map(traces.from_parquet, contents)]), first_ms, last_ms)
+        return traces.between(traces.joined([*map(from_parquet, contents)]), first_ms, last_ms)
 
     def latest(self, last_ms: int) -> Trace:
         """Return the last readings up to a time, and at least `LAST_READINGS` where there are so many."""
         found = traces.EMPTY
         while len(found) < LAST_READINGS and (content := self._run(_LAST, last=last_ms).scalar()):
-            found = traces.joined([traces.between(traces.from_parquet(content), 0, last_ms), found])
+            found = traces.joined([traces.between(from_parquet(content), 0, last_ms), found])
             last_ms = int(found["at_ms"][0]) - 1
         return found
 
     def last_varying(self, value: float, last_ms: int) -> Trace:
         """Return the readings up to a time of the last block that holds any other value than this."""
         content = self._run(_LAST_VARYING, last=last_ms, value=value).scalar()
-        return traces.between(traces.from_parquet(content), 0, last_ms) if content else traces.EMPTY
+        return traces.between(from_parquet(content), 0, last_ms) if content else traces.EMPTY
 
     def add(self, readings: Trace) -> None:
         """Store readings, in the place of any at the same times."""
@@ -128,7 +129,7 @@ class Blocks:
     def _rewrite(self, step_ms: int, first_ms: int, last_ms: int, change: Callable[[Trace], Trace]) -> Trace:
         """Put something else in the place of a span, and return it."""
         taken = sorted(self._run(_TAKE, step_ms, first=first_ms, last=last_ms).all())
-        old = traces.joined([traces.from_parquet(row.content) for row in taken])
+        old = traces.joined([from_parquet(row.content) for row in taken])
         start, stop = old["at_ms"].searchsorted((first_ms, last_ms + 1))
         new = change(old[start:stop])
         whole = traces.joined([old[:start], new, old[stop:]])
@@ -149,7 +150,7 @@ class Blocks:
             "constant": float(values[0]) if values.min() == values.max() else None,
             "first_file": int(np.min(files)) if len(files) else None,
             "last_file": int(np.max(files)) if len(files) else None,
-            "content": traces.to_parquet(part),
+            "content": to_parquet(part),
         }
 
     def _renew_head(self) -> None:

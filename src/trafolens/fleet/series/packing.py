@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from sqlalchemy import Connection, Engine, delete, select, update
 
-from trafolens.fleet.database import fetch_frame, hold, sharing, unheld
+from trafolens.fleet.database import changing, fetch_frame, sharing, unheld
 from trafolens.fleet.series.blocks import Blocks
 from trafolens.fleet.series.traces import FOR_EVER_MS, traces_by_signal
 from trafolens.store.database import give_back_space
@@ -43,8 +43,7 @@ def pack_units(engine: Engine, ids: Collection[str]) -> None:
     for asset in ids:
         is_done = False
         while not is_done:
-            with sharing(engine) as connection:
-                hold(connection, [asset])
+            with changing(engine, asset) as connection:
                 is_done = _pack_some(connection, asset)
 
 

@@ -1,6 +1,5 @@
 """One signal's values in order of time, each time once, and their means over steps."""
 
-import io
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -19,9 +18,6 @@ TRACE = np.dtype([("at_ms", "<i8"), ("value", "<f8"), ("tag", "<i4")])
 FEED = 0
 Trace = NDArray[Any]
 EMPTY: Trace = np.empty(0, TRACE)
-
-_MOST_DECIMALS = 6
-_CHANGE = "change_at_decimal_"
 
 
 def trace_of(at_ms: Any, value: Any, tag: Any) -> Trace:
@@ -105,34 +101,6 @@ def side_by_side(
         aligned[name] = np.full(len(at_ms), np.nan)
         aligned[name][slice(None) if len(own_ms) == len(at_ms) else at_ms.searchsorted(own_ms)] = values
     return at_ms, aligned
-
-
-def to_parquet(trace: Trace) -> bytes:
-    """Write a trace without any loss. Times, and values with few decimals, compress best as differences."""
-    columns = {"step_ms": np.diff(trace["at_ms"], prepend=0), "tag": np.ascontiguousarray(trace["tag"])}
-    file = io.BytesIO()
-    pl.DataFrame(columns | _narrowest(np.ascontiguousarray(trace["value"]))).write_parquet(
-        file, statistics=False
-    )
-    return file.getvalue()
-
-
-def _narrowest(values: NDArray[np.float64]) -> dict[str, NDArray[Any]]:
-    for decimals in range(_MOST_DECIMALS + 1):
-        whole = np.rint(values * 10**decimals)
-        if (whole / 10**decimals == values).all() and np.abs(whole).max() < 2**30:
-            return {f"{_CHANGE}{decimals}": np.diff(whole, prepend=0).astype(np.int32)}
-    single = values.astype(np.float32)
-    return {"value": single if (single == values).all() else values}
-
-
-def from_parquet(content: bytes) -> Trace:
-    """Undo `to_parquet`."""
-    step_ms, tag, stored = pl.read_parquet(content, parallel="none").get_columns()
-    values = stored.to_numpy()
-    if stored.name.startswith(_CHANGE):
-        values = values.cumsum() / 10 ** int(stored.name.removeprefix(_CHANGE))
-    return trace_of(step_ms.to_numpy().cumsum(), values, tag.to_numpy())
 
 
 def traces_by_signal(frame: pl.DataFrame) -> dict[tuple[str, str], Trace]:

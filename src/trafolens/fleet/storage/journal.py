@@ -12,19 +12,26 @@ from sqlalchemy import Connection, Row, delete, insert, select, update
 
 from trafolens.store.journal_tables import contents, journal
 
-_MANY_ROWS = 250_000
+_MANY_ROWS, _STEPS = 50_000, "ms_since_the_row_before"
 
 Rewrite = Callable[[str, pl.DataFrame], pl.DataFrame]
 
 
 def packed(frame: pl.DataFrame) -> bytes:
     """Write a frame in Arrow's file format."""
-    return frame.write_ipc(None, compression="zstd" if frame.height > _MANY_ROWS else "lz4").getvalue()
+    if frame.height < _MANY_ROWS or "at_ms" not in frame or frame["at_ms"].has_nulls():
+        return frame.write_ipc(None, compression="lz4").getvalue()
+    # Years of readings take half the space this way.
+    steps = frame.with_columns(pl.col("at_ms").diff().fill_null(pl.first("at_ms"))).rename({"at_ms": _STEPS})
+    return steps.write_ipc(None, compression="zstd").getvalue()
 
 
 def unpacked(content: bytes) -> pl.DataFrame:
     """Undo `packed`."""
-    return pl.read_ipc(io.BytesIO(content))
+    frame = pl.read_ipc(io.BytesIO(content))
+    return (
+        frame.with_columns(pl.col(_STEPS).cum_sum()).rename({_STEPS: "at_ms"}) if _STEPS in frame else frame
+    )
 
 
 def record(connection: Connection, kind: str, frame: pl.DataFrame, owner: str | None = None) -> None:

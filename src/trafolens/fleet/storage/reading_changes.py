@@ -18,6 +18,8 @@ from trafolens.store.fleet_tables import assets
 from trafolens.store.tables import UtcTime
 
 _BACKFILL_MS = 2 * DAY_MS
+# Of one unit: about what a live feed brings between two packings.
+_MANY_VALUES = 300
 # Old values among the fresh ones make every reader pass over the hourly means since then.
 _LATE_STAY = timedelta(seconds=10)
 _FROM = bindparam("from_ms", type_=assets.c.changed_from_ms.type)
@@ -34,7 +36,7 @@ def midnight_ms(now: datetime) -> int:
 
 
 @cache
-def _marking_each(dialect: str, is_feed: bool) -> ReturningUpdate[str, int, str | None]:
+def _marking_each(dialect: str, is_feed: bool) -> ReturningUpdate[str, str | None]:
     """Make the one statement that a push needs for its units. `newest` gives each one's last time."""
     pairs, newest = bindparam("newest", type_=Text), column("value", Text)
     if dialect == "sqlite":
@@ -42,21 +44,22 @@ def _marking_each(dialect: str, is_feed: bool) -> ReturningUpdate[str, int, str 
     else:
         each = func.json_each_text(cast(pairs, JSON)).table_valued("key", newest)
     at = each.c.value if dialect == "sqlite" else cast(each.c.value, DateTime)
+    is_first = assets.c.watch.is_(None) & (assets.c.pending < int(Change.RECORDS))
     return (
-        marking(Change.READINGS)
+        marking(Change.READINGS, is_first)
         .where(assets.c.id == each.c.key)
         .values(
             pack_at=func.coalesce(assets.c.pack_at, bindparam("packing", type_=UtcTime)),
             **({"fed_at": case((assets.c.fed_at > at, assets.c.fed_at), else_=at)} if is_feed else {}),
         )
-        .returning(assets.c.id, assets.c.pending, assets.c.watch)
+        .returning(assets.c.id, assets.c.watch)
     )
 
 
 def note_readings(connection: Connection, written: pl.DataFrame, now: datetime, *, is_feed: bool) -> None:
     """Mark the units of readings that have been written."""
     newest = pl.from_epoch(pl.max("at_ms"), "ms").dt.strftime("%F %T%.6f")
-    spans = written.group_by("asset_id").agg(first_ms=pl.min("at_ms"), newest=newest)
+    spans = written.group_by("asset_id").agg(pl.len(), first_ms=pl.min("at_ms"), newest=newest)
     times = {
         "newest": orjson.dumps(
             dict(zip(spans["asset_id"].to_list(), spans["newest"].to_list(), strict=True))
@@ -65,13 +68,15 @@ def note_readings(connection: Connection, written: pl.DataFrame, now: datetime, 
         "packing": now + FRESH_FOR,
     }
     marked = connection.execute(_marking_each(connection.dialect.name, is_feed), times).all()
-    watches = {asset: watch or "{}" for asset, pending, watch in marked if watch or pending < Change.RECORDS}
+    watches = {asset: watch for asset, watch in marked if watch}
     names = written["quantity"].unique().to_list()
     if gases := [name for name in names if split_signal(name)[0] in GASES]:
         gassing = written.filter(pl.col("quantity").is_in(gases))["asset_id"].unique()
         mark_changed(connection, gassing, Change.GASES, now)
     if watches and (alarming := _past_their_watch(written, watches)):
         mark_changed(connection, alarming, Change.READINGS, now, is_urgent=True)
+    if written.height >= _MANY_VALUES and len(ids := spans.filter(pl.col("len") >= _MANY_VALUES)["asset_id"]):
+        _pack_soon(connection, ids, now)
     if spans["first_ms"].to_numpy().min() <= midnight_ms(now):
         _note_past_days(connection, spans.filter(pl.col("first_ms") <= midnight_ms(now)), now)
 
@@ -82,8 +87,12 @@ def _note_past_days(connection: Connection, earlier: pl.DataFrame, now: datetime
     connection.execute(update(assets).where(named).values(pressing_revision=assets.c.revision))
     if len(backfilled := earlier.filter(pl.col("first_ms") < to_ms(now) - _BACKFILL_MS)["asset_id"]):
         mark_changed(connection, backfilled, Change.RECORDS, now)
-        soon = (among(connection, assets.c.id, backfilled), assets.c.pack_at > now + _LATE_STAY)
-        connection.execute(update(assets).where(*soon).values(pack_at=now + _LATE_STAY))
+        _pack_soon(connection, backfilled, now)
+
+
+def _pack_soon(connection: Connection, ids: pl.Series, now: datetime) -> None:
+    chosen = (among(connection, assets.c.id, ids), assets.c.pack_at > now + _LATE_STAY)
+    connection.execute(update(assets).where(*chosen).values(pack_at=now + _LATE_STAY))
 
 
 def _past_their_watch(written: pl.DataFrame, watches: dict[str, str]) -> set[str]:

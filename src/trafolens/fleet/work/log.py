@@ -10,7 +10,7 @@ from sqlalchemy import Connection, Engine, Row, delete, insert, select
 from trafolens.dga.standards.faults import Fault
 from trafolens.errors import ConflictError, InputError, NotFoundError
 from trafolens.fleet.assets import Change, Deleted, ensure_assets, existing_assets, find_asset, mark_changed
-from trafolens.fleet.database import checked_time, to_ms, writing
+from trafolens.fleet.database import checked_time, hold, sharing, to_ms, writing
 from trafolens.fleet.storage.aliases import present_name
 from trafolens.fleet.storage.moving import move_records
 from trafolens.fleet.storage.nameplates import PlateChange, change_nameplates
@@ -26,7 +26,7 @@ from trafolens.records.nameplate import (
     describes_successor,
 )
 from trafolens.records.work import WorkKind
-from trafolens.schema import Schema
+from trafolens.schema import Moment, Schema
 from trafolens.store import audit
 from trafolens.store.fleet_tables import samples, work
 from trafolens.store.statements import Page, fetch_page
@@ -50,7 +50,7 @@ class WorkRequest(Schema):
     """Work that was done. The last three fields are for `unit_replaced` alone."""
 
     asset: AssetId
-    time: datetime
+    time: Moment
     kind: WorkKind
     part: Label | None = Field(
         default=None, description="The compartment or component. Default: all that fit."
@@ -100,8 +100,9 @@ def add_work(
 ) -> LoggedWork:
     """Record work, in the place of the entry that it `replaces`. Sending it twice records it once."""
     time = checked_time(request.time, now)
-    with writing(engine) as connection:
+    with (writing if replaces or request.moved_to else sharing)(engine) as connection:
         asset = find_asset(connection, present_name(connection, request.asset, time)).id
+        hold(connection, [asset])
         row = {
             "asset_id": asset,
             "at": time,

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, AnyHttpUrl, BeforeValidator, Field
+from pydantic import AfterValidator, AnyHttpUrl, Field
 
 from trafolens import limits
 from trafolens.errors import InputError
@@ -16,7 +16,7 @@ from trafolens.readers.historian.clock import check_zone
 from trafolens.readers.plant.addresses import NODE_ID, TOPIC_FILTER
 from trafolens.records.nameplate import AssetId, Label
 from trafolens.records.tags import Address, Tag
-from trafolens.schema import Schema
+from trafolens.schema import Moment, Schema
 
 Protocol = Literal["opcua", "mqtt", "sparkplug", "modbus", "pi", "push"]
 OutputProtocol = Literal["mqtt", "opcua"]
@@ -26,14 +26,7 @@ Fingerprint = Annotated[
     Field(pattern=r"^([0-9A-Fa-f]{2}[: ]?){32}$"),
     AfterValidator(lambda text: text.replace(":", "").replace(" ", "").lower()),
 ]
-
-
-def _instant(given: object) -> object:
-    """Let a date stand for its midnight."""
-    return datetime.fromisoformat(given) if isinstance(given, str) else given
-
-
-Start = Annotated[datetime, BeforeValidator(_instant), AfterValidator(in_utc)]
+Start = Annotated[Moment, AfterValidator(in_utc)]
 
 _BROKER = {"mqtts": 8883, "mqtt": 1883, "ssl": 8883, "tcp": 1883}
 # Each protocol's schemes, with their usual ports.
