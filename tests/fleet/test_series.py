@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from sqlalchemy import func, select
+from sqlalchemy import func, select, text
 
 from tests.fleet.calls import spy
 from trafolens.fleet.assets import ensure_assets
@@ -21,7 +21,7 @@ from trafolens.fleet.series.signals import signals_of
 from trafolens.fleet.storage import journal, keyed_readings, readings
 from trafolens.fleet.storage.moving import move_records
 from trafolens.settings import Settings
-from trafolens.store.database import open_database
+from trafolens.store.database import connect, migrate, open_database
 from trafolens.store.reading_tables import blocks as block_table
 
 START_MS, HOUR_MS = 1_700_002_800_000, traces.HOUR_MS
@@ -86,7 +86,7 @@ def one_change(draw, connection, sent, owners):
             rows = [(*key, draw.choice(values)) for key in sorted(keys)]
             owner = f"file{sent.clock}" if kind == "file" else None
             before = [dict(sent.of(*row[:2])).get(row[2]) for row in rows]
-            frame = pl.DataFrame(rows, [*readings.KEY, "value"], orient="row")
+            frame = pl.DataFrame(rows, [*keyed_readings.KEY, "value"], orient="row")
             added, changed = readings.store_readings(connection, frame, owner, NOW)
             assert added == before.count(None)
             assert changed.height == sum(
@@ -167,3 +167,28 @@ def test_a_late_value_reads_and_writes_one_block_of_a_long_history(tmp_path, mon
         _, changed = readings.store_readings(connection, frame[5].with_columns(value=1.0), None, NOW)
     engine.dispose()
     assert (changed["value_old"].to_list(), len(decoded)) == ([values[5]], 1)
+
+
+def test_the_first_releases_readings_in_postgresql_are_migrated_and_packed(postgres, tmp_path):
+    server = connect(Settings(data_dir=tmp_path, **postgres))
+    with server.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+        connection.execute(text("CREATE DATABASE released"))
+    url = f"{postgres['database_url'].rpartition('/')[0]}/released"
+    engine = connect(Settings(data_dir=tmp_path, **postgres | {"database_url": url}))
+    migrate(engine, "0002")
+    with engine.begin() as connection:
+        connection.exec_driver_sql(
+            "INSERT INTO fleet_assets (id, nameplate, search_text, simulated, revision, pending, due_at, "
+            "rank_by_health, rank_by_risk, band, criticality, data) "
+            "VALUES ('T1', '{}', 't1', false, 1, 0, now(), 0, 0, 'HI1', 'C2', 'none'); "
+            "INSERT INTO fleet_readings "
+            f"SELECT 'T1', 'top_oil_c', {START_MS} + 60000 * n, n / 8.0 FROM generate_series(1, 500) AS n"
+        )
+    migrate(engine)
+    packing.pack_due(engine, NOW, 60)
+    with engine.connect() as connection:
+        signal = signals_of(connection, "T1")["top_oil_c"]
+        stored = signal.between(0, traces.FOR_EVER_MS).tolist()
+    for one in (engine, server):
+        one.dispose()
+    assert (len(signal.fresh), stored) == (0, [(START_MS + 60_000 * n, n / 8, 0) for n in range(1, 501)])

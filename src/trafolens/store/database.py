@@ -71,8 +71,8 @@ def give_back_space(connection: Connection) -> None:
     connection.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)")
 
 
-def migrate(engine: Engine) -> None:
-    """Apply any migrations that the database lacks."""
+def migrate(engine: Engine, revision: str = "head") -> None:
+    """Apply any migrations that the database lacks, up to a revision."""
     config = Config()
     config.set_main_option("script_location", "trafolens.store:migrations")
     with engine.begin() as connection:
@@ -80,7 +80,7 @@ def migrate(engine: Engine) -> None:
             # The driver opens no transaction for DDL, and a crash would leave half a migration.
             connection.exec_driver_sql("BEGIN IMMEDIATE")
         config.attributes["connection"] = connection
-        command.upgrade(config, "head")
+        command.upgrade(config, revision)
 
 
 def open_database(settings: Settings) -> Engine:

@@ -19,7 +19,7 @@ from sqlalchemy import (
 
 from trafolens.fleet.assess.batch import ROUTINE, UNIT, UnitRow, assess_batch
 from trafolens.fleet.assets import READINGS_DELAY, Change, find_asset, mark_changed
-from trafolens.fleet.database import EPOCH, among, changing, sharing, unheld, writing
+from trafolens.fleet.database import among, changing, sharing, unheld, writing
 from trafolens.fleet.limits import CATCH_UP_S, CATCH_UP_UNITS
 from trafolens.fleet.models import Models
 from trafolens.fleet.series.packing import FRESH_FOR, pack_units
@@ -99,7 +99,7 @@ def _next_batch(connection: Connection, due: Select[*tuple[Any, ...]]) -> list[U
     units = connection.execute(due.order_by(assets.c.due_at).limit(_BATCH_UNITS)).all()
     fed, unpacked = 0, 0
     for count, unit in enumerate(units, 1):
-        fed, unpacked = fed + unit.has_readings, unpacked + (unit.pack_at == EPOCH)
+        fed, unpacked = fed + unit.has_readings, unpacked + bool(unit.never_packed)
         if fed == _BATCH_FED_UNITS or unpacked == _BATCH_UNPACKED_UNITS:
             return list(units[:count])
     return list(units)

@@ -18,6 +18,7 @@ from trafolens.fleet.assets import READINGS_DELAY, Change
 from trafolens.fleet.database import among, hold, sharing
 from trafolens.fleet.models import Models
 from trafolens.fleet.own_limits import limits_in_force
+from trafolens.fleet.series.packing import NEVER_PACKED
 from trafolens.fleet.series.signals import HAS_READINGS
 from trafolens.fleet.settings import currency_of
 from trafolens.health.actions import actions_of
@@ -39,6 +40,7 @@ UNIT = (
         "id", "nameplate", "revision", "pending", "changed_from_ms", "fed_at", "assessed_at", "pack_at"
     ],
     HAS_READINGS.label("has_readings"),
+    NEVER_PACKED.label("never_packed"),
     select(electrical_tests.c.id)
     .where(electrical_tests.c.asset_id == assets.c.id)
     .exists()

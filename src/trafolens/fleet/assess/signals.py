@@ -1,16 +1,18 @@
 """How each of a unit's signals has been arriving, and a gas monitor's recent readings."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
 from statistics import median
 
+import numpy as np
 import polars as pl
 
 from trafolens.dga.standards.monitors import LEAST_MOVING_PPM
 from trafolens.fleet.database import DAY_MS, from_ms, to_ms
 from trafolens.fleet.series.blocks import LAST_READINGS
 from trafolens.fleet.series.signals import Signal, Signals
-from trafolens.fleet.series.traces import HOUR_MS, step_end_ms
+from trafolens.fleet.series.traces import HOUR_MS, Trace, side_by_side, step_end_ms
 from trafolens.health.evidence.gases import MONITOR
 from trafolens.health.evidence.signals import LOADS, SignalEvidence
 from trafolens.records.quantities import GASES
@@ -50,18 +52,20 @@ def monitor_rows(
     signals: Signals, described: Sequence[SignalEvidence], days: int, step_ms: int = HOUR_MS
 ) -> list[pl.DataFrame]:
     """Return each gas's last days as samples, one mean a step. A silent gas keeps its own last days."""
-    frames = []
+    by_phase = defaultdict[str, dict[str, Trace]](dict)
     for one in (one for one in described if one.is_gas):
-        (gas, phase), signal, last_ms = split_signal(one.name), signals[one.name], to_ms(one.at)
-        means = signal.means(step_ms, step_end_ms(last_ms - days * DAY_MS, step_ms) + 1, last_ms)
-        own = {"step": step_end_ms(means["at_ms"], step_ms), "at_ms": means["at_ms"], "value": means["value"]}
-        names = {"gas": gas, "part": f"{MONITOR} {phase}".rstrip(), "asset_id": signal.blocks.asset}
-        frames.append(pl.DataFrame(own | names))
-    if not frames:
-        return []
-    steps = (
-        pl.concat(frames)
-        .with_columns(pl.col("at_ms").max().over("part", "step"))
-        .pivot("gas", index=["asset_id", "part", "at_ms"], values="value")
-    )
-    return [steps.with_columns(compartment=pl.lit("main_tank"))]
+        (gas, phase), last_ms = split_signal(one.name), to_ms(one.at)
+        first_ms = step_end_ms(last_ms - days * DAY_MS, step_ms) + 1
+        by_phase[phase][gas] = signals[one.name].means(step_ms, first_ms, last_ms)
+    frames = []
+    for phase, means in by_phase.items():
+        own_ends_ms = {gas: step_end_ms(own["at_ms"], step_ms) for gas, own in means.items()}
+        ends_ms, gases = side_by_side({gas: (own_ends_ms[gas], own["value"]) for gas, own in means.items()})
+        # A sample is as late as the last reading in it.
+        at_ms = np.zeros_like(ends_ms)
+        for gas, own in means.items():
+            np.maximum.at(at_ms, ends_ms.searchsorted(own_ends_ms[gas]), own["at_ms"])
+        asset, part = next(iter(signals.values())).blocks.asset, f"{MONITOR} {phase}".rstrip()
+        names = {"asset_id": pl.lit(asset), "compartment": pl.lit("main_tank"), "part": pl.lit(part)}
+        frames.append(pl.DataFrame({"at_ms": at_ms, **gases}, nan_to_null=True).with_columns(**names))
+    return frames

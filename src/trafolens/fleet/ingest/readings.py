@@ -17,7 +17,8 @@ from trafolens.fleet.ingest.imports import Import, Sender, importing
 from trafolens.fleet.ingest.reports import Outcome, PushReport
 from trafolens.fleet.ingest.tag_values import UNTIMELY, count_values, place_values, possible_times_ms
 from trafolens.fleet.limits import PUSH_BYTES
-from trafolens.fleet.storage.readings import KEY, store_readings
+from trafolens.fleet.storage.keyed_readings import KEY
+from trafolens.fleet.storage.readings import store_readings
 from trafolens.fleet.storage.replaced import Replaced
 from trafolens.fleet.storage.tags import PUSHED, note_unmapped, pushed_tags
 from trafolens.limits import LISTED_ROWS, MIB

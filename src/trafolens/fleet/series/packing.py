@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from sqlalchemy import Connection, Engine, delete, select, update
 
-from trafolens.fleet.database import changing, fetch_frame, sharing, unheld
+from trafolens.fleet.database import EPOCH, changing, fetch_frame, sharing, unheld
 from trafolens.fleet.series.blocks import Blocks
 from trafolens.fleet.series.traces import FOR_EVER_MS, traces_by_signal
 from trafolens.store.database import give_back_space
@@ -15,6 +15,8 @@ from trafolens.store.leases import has_come
 from trafolens.store.reading_tables import readings
 
 FRESH_FOR = timedelta(hours=1)
+# The migration marks the units whose readings an earlier release has stored.
+NEVER_PACKED = assets.c.pack_at == EPOCH
 # These keep each transaction short, since pushes for its units wait for it.
 _UNITS_AT_ONCE, _ROWS_AT_ONCE, _TRANSACTION_S = 20, 100_000, 0.25
 

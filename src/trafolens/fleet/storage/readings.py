@@ -21,8 +21,6 @@ from trafolens.fleet.storage.reading_changes import note_readings, note_rewritte
 from trafolens.records.readings import split_signal
 from trafolens.store.reading_tables import blocks, reading_files, readings
 
-__all__ = ["KEY", "KIND", "erase_readings", "move_readings", "store_readings", "take_back_readings"]
-
 KIND = "readings"
 
 

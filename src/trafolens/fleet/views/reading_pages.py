@@ -10,9 +10,11 @@ from sqlalchemy import Connection, Engine, Select, select, union
 
 from trafolens.fleet.series import traces
 from trafolens.fleet.series.blocks import Blocks
+from trafolens.fleet.series.packing import NEVER_PACKED, pack_units
 from trafolens.fleet.series.signals import Signals, load_signals
 from trafolens.records.quantities import GASES, SIGNALS
 from trafolens.records.readings import split_signal
+from trafolens.store.fleet_tables import assets
 from trafolens.store.reading_tables import heads, readings
 
 _PAGE_VALUES, _UNITS_AT_ONCE = 500_000, 200
@@ -33,6 +35,11 @@ def reading_pages(
     query = union(*(one.where(one.selected_columns.asset_id.in_(select(chosen))) for one in (fresh, packed)))
     with engine.connect() as connection:
         found = connection.execute(query).all()
+        unpacked = connection.scalars(
+            select(assets.c.id).where(NEVER_PACKED, assets.c.id.in_(select(chosen)))
+        ).all()
+    # Just after an upgrade, years of rows would not fit in memory.
+    pack_units(engine, unpacked)
     order = [*SIGNALS, *GASES]
     names = sorted({name for _, name in found}, key=lambda name: (order.index(split_signal(name)[0]), name))
     schema = pl.Schema({"asset_id": pl.String, "at_ms": pl.Int64, **dict.fromkeys(names, pl.Float64)})
