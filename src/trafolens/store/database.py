@@ -14,6 +14,8 @@ from trafolens import limits
 from trafolens.settings import Settings
 
 _FREE_PAGES = 64
+# Otherwise SQLite's log stays as large as the largest import.
+_KEPT_LOG_BYTES = 256 * 1024
 _POOL = {"pool_size": 5, "max_overflow": limits.DATABASE_CONNECTIONS - 5}
 
 
@@ -47,7 +49,7 @@ def _prepare_sqlite(connection: Any, _record: object) -> None:
         "journal_mode=WAL",
         "synchronous=FULL",
         "foreign_keys=ON",
-        f"journal_size_limit={limits.MIB}",
+        f"journal_size_limit={_KEPT_LOG_BYTES}",
     ):
         connection.execute(f"PRAGMA {pragma}")
 
