@@ -10,11 +10,11 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from sqlalchemy import Engine
 
 from trafolens.dga.model.kind import KIND as DGA
-from trafolens.fleet.connectors.running.writer import DATABASE_DOWN
 from trafolens.fleet.connectors.setup.outputs import list_outputs
 from trafolens.fleet.connectors.setup.sources import list_sources
 from trafolens.fleet.connectors.supervisor import Supervisor
 from trafolens.oltc.model.kind import KIND as OLTC
+from trafolens.store.database import DOWN_OR_BUSY
 from trafolens.thermal.model.kind import KIND as THERMAL
 from trafolens_services.http.service import Service
 from trafolens_services.http.stateful import Backend
@@ -44,7 +44,7 @@ class _LinkMetrics:
         served = GaugeMetricFamily(
             "trafolens_output_up", "1 while an enabled output works.", labels=["protocol"]
         )
-        with suppress(*DATABASE_DOWN):
+        with suppress(*DOWN_OR_BUSY):
             now = datetime.now(UTC)
             for source in (one for one in list_sources(self._engine, now).items if one.enabled):
                 up.add_metric([source.name], source.state in _UP)

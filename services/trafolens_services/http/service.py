@@ -29,7 +29,7 @@ class Service:
         kinds: The kinds of model that it serves and hot-loads.
         stateful: Whether it uses the database. Only then does a route other than GET need the write role.
         public_paths: Paths open without a key, which must hold no data. One that ends in `*` is a prefix.
-        duties: Periodic work on the database, which one process among all replicas does.
+        duties: Periodic work on the database, which one replica does unless the duty is shared.
         background: Work on the database that lasts as long as the process. It may add metrics.
         warm_up: Compiles whatever no default model does, before the first request.
     """

@@ -13,21 +13,17 @@ from celery import Celery
 from fastapi import Depends, FastAPI, Query, Request, Response
 from prometheus_client.core import Counter, GaugeMetricFamily, Metric
 from sqlalchemy import Engine, select
-from sqlalchemy.exc import InterfaceError, OperationalError
-from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
 from trafolens import limits
 from trafolens.broker import celery_app, send_job
 from trafolens.errors import UnavailableError
-from trafolens.store.database import open_database
+from trafolens.store.database import DATABASE_DOWN, DOWN_OR_BUSY, open_database
 from trafolens.store.jobs import count_jobs
 from trafolens.store.leases import hold_lease, release_lease
 from trafolens_services.http.context import Context, repeating
 from trafolens_services.http.problems import problem
 
 logger = logging.getLogger(__name__)
-
-_DATABASE_DOWN = (OperationalError, InterfaceError, PoolTimeoutError)
 
 
 @dataclass(frozen=True)
@@ -52,7 +48,7 @@ class Backend:
 
         def turn() -> None:
             now, lease_s = datetime.now(UTC), self.context.settings.job_lease_s
-            with suppress(UnavailableError, *_DATABASE_DOWN):
+            with suppress(*DOWN_OR_BUSY):
                 if duty.is_shared or hold_lease(
                     self.engine, duty.name, self.holder, now, lease_s + duty.period_s
                 ):
@@ -60,7 +56,7 @@ class Backend:
 
         with repeating(turn, duty.period_s):
             yield
-        with suppress(*_DATABASE_DOWN):
+        with suppress(*DATABASE_DOWN):
             release_lease(self.engine, duty.name, self.holder)
 
     def tell_workers(self, job_id: str) -> None:
@@ -80,7 +76,7 @@ class Backend:
     def collect(self) -> Iterator[Metric]:
         """Give Prometheus the count of readings, and the depth of the queue."""
         yield from self.readings.collect()
-        with suppress(*_DATABASE_DOWN):
+        with suppress(*DATABASE_DOWN):
             counts = {"queued": 0, "running": 0} | count_jobs(self.engine)
             family = GaugeMetricFamily("trafolens_jobs", "Training jobs by state.", labels=["state"])
             for state, count in counts.items():
@@ -113,7 +109,7 @@ def install_backend(app: FastAPI, context: Context) -> Backend:
     backend = Backend(context, open_database(settings), celery_app(settings), secrets.token_hex(8))
     app.state.backend = backend
     context.readiness_checks.append(backend.ping)
-    for kind in _DATABASE_DOWN:
+    for kind in DATABASE_DOWN:
         app.add_exception_handler(kind, _database_down)
     return backend
 

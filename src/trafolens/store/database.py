@@ -9,9 +9,16 @@ from alembic import command
 from alembic.config import Config
 from filelock import FileLock
 from sqlalchemy import Connection, Engine, create_engine, event
+from sqlalchemy.exc import InterfaceError, OperationalError
+from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
 from trafolens import limits
+from trafolens.errors import UnavailableError
 from trafolens.settings import Settings
+
+DATABASE_DOWN = (OperationalError, InterfaceError, PoolTimeoutError)
+# What background work waits out, to try again on its next turn.
+DOWN_OR_BUSY = (*DATABASE_DOWN, UnavailableError)
 
 _FREE_PAGES = 64
 # Otherwise SQLite's log stays as large as the largest import.

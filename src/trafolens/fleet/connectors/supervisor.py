@@ -18,10 +18,11 @@ from trafolens.fleet.answers.points import PointReader
 from trafolens.fleet.connectors.running.feed import Feed
 from trafolens.fleet.connectors.running.link import Link, LinkError
 from trafolens.fleet.connectors.running.results import Results
-from trafolens.fleet.connectors.running.writer import DATABASE_DOWN, Writer
+from trafolens.fleet.connectors.running.writer import Writer
 from trafolens.fleet.connectors.setup.settings import OutputSettings, SourceSettings
 from trafolens.fleet.database import sharing, take_turn
 from trafolens.fleet.models import Models
+from trafolens.store.database import DOWN_OR_BUSY
 from trafolens.store.leases import has_come
 from trafolens.store.source_tables import links, tags
 
@@ -72,7 +73,7 @@ class Supervisor:
             self._writer.hurry()
             storing.join(5)
             if runs:
-                with suppress(*DATABASE_DOWN), sharing(self._engine) as connection:
+                with suppress(*DOWN_OR_BUSY), sharing(self._engine) as connection:
                     take_turn(connection, "links")
                     connection.execute(update(links).filter_by(holder=self._holder).values(held_until=None))
 
@@ -80,7 +81,7 @@ class Supervisor:
         while not stop.wait(_TICK_S):
             try:
                 self._tick()
-            except DATABASE_DOWN:
+            except DOWN_OR_BUSY:
                 # The sources go on, and the writer keeps their values.
                 continue
             except Exception:

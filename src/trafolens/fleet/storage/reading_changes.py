@@ -22,6 +22,8 @@ _BACKFILL_MS = 2 * DAY_MS
 _MANY_VALUES = 300
 # Old values among the fresh ones make every reader pass over the hourly means since then.
 _LATE_STAY = timedelta(seconds=10)
+# Not the epoch itself, which marks a unit that was never packed.
+_LONG_DUE = EPOCH + timedelta(seconds=10)
 _FROM = bindparam("from_ms", type_=assets.c.changed_from_ms.type)
 _CHANGED_FROM = (
     update(assets)
@@ -112,7 +114,5 @@ def _past_their_watch(written: pl.DataFrame, watches: dict[str, str]) -> set[str
 def note_rewritten(connection: Connection, ids: Collection[str]) -> None:
     """Have the next assessment of these units pack their readings, and take all of them in again."""
     connection.execute(
-        update(assets)
-        .where(among(connection, assets.c.id, ids))
-        .values(changed_from_ms=0, pack_at=EPOCH + _LATE_STAY)
+        update(assets).where(among(connection, assets.c.id, ids)).values(changed_from_ms=0, pack_at=_LONG_DUE)
     )

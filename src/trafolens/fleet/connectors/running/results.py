@@ -9,9 +9,9 @@ from sqlalchemy import Engine, select
 from trafolens.errors import NotFoundError
 from trafolens.fleet.answers.points import Point, PointReader
 from trafolens.fleet.connectors.running.link import Link, LinkError
-from trafolens.fleet.connectors.running.writer import DATABASE_DOWN
 from trafolens.fleet.connectors.setup.settings import OutputSettings
 from trafolens.fleet.limits import OUTPUT_ASSETS
+from trafolens.store.database import DOWN_OR_BUSY
 from trafolens.store.fleet_tables import assets
 
 _PAUSE_S, _LONGEST_PAUSE_S = 2.0, 20.0
@@ -36,7 +36,7 @@ class Results:
                     unread.discard(asset)
                     yield asset, [point for point in points if point not in given.get(asset, ())]
                     given[asset] = points
-            except DATABASE_DOWN:
+            except DOWN_OR_BUSY:
                 reason = "The database does not answer."
             if not self.link.stop.is_set():
                 yield from ((asset, _withdrawn(given.pop(asset), reason)) for asset in unread)

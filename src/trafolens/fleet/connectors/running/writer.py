@@ -8,21 +8,17 @@ from datetime import UTC, datetime
 
 import polars as pl
 from sqlalchemy import Connection, Engine, bindparam, select, update
-from sqlalchemy.exc import InterfaceError, OperationalError
-from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
-from trafolens.errors import UnavailableError
 from trafolens.fleet.connectors.running.link import Link
 from trafolens.fleet.database import sharing, take_turn
 from trafolens.fleet.ingest.readings import store_fed
 from trafolens.fleet.ingest.tag_values import count_values, place_values
 from trafolens.fleet.storage.tags import note_unmapped
 from trafolens.records.tags import TagValue, value_frame
+from trafolens.store.database import DOWN_OR_BUSY
 from trafolens.store.source_tables import links, tags
 
 logger = logging.getLogger(__name__)
-
-DATABASE_DOWN = (OperationalError, InterfaceError, PoolTimeoutError, UnavailableError)
 
 _PERIOD_S = 1.0
 # With the first, a commit comes early. With the second, sources wait, so that memory stays bounded.
@@ -91,7 +87,7 @@ class Writer:
             batches = self._waiting[:]
         try:
             self._store_isolating(batches)
-        except DATABASE_DOWN:
+        except DOWN_OR_BUSY:
             return False
         with self._room:
             del self._waiting[: len(batches)]
@@ -106,7 +102,7 @@ class Writer:
         try:
             with sharing(self._engine) as connection:
                 _store(connection, batches, datetime.now(UTC))
-        except DATABASE_DOWN:
+        except DOWN_OR_BUSY:
             raise
         except Exception:
             if len(own := {id(batch.link): batch.link for batch in batches}) > 1:
