@@ -24,11 +24,12 @@ from benchmarks.measuring import print_table
 from tests.support.systems import Deployed
 from trafolens.fleet.assess import assessing, ranking
 from trafolens.fleet.assets import ensure_assets
-from trafolens.fleet.database import fetch_frame, writing
+from trafolens.fleet.database import fetch_frame
 from trafolens.fleet.demo.simulation import simulated_files
 from trafolens.fleet.ingest import laboratory, register
 from trafolens.fleet.ingest.imports import Sender
 from trafolens.fleet.models import models_in
+from trafolens.fleet.transactions import writing
 from trafolens.health.plan import PlanLimits, plan_maintenance
 from trafolens.registry.folder import Registry
 from trafolens.settings import Settings

@@ -25,7 +25,7 @@ from tests.support.models import SAMPLE
 from tests.support.systems import Embedded
 from tests.thermal.simulated import UNIT
 from trafolens import limits
-from trafolens.fleet.database import writing
+from trafolens.fleet.transactions import writing
 from trafolens.oltc.demo import example_recording
 from trafolens.records.gases import FAULT_GASES
 from trafolens.records.quantities import GASES

@@ -20,11 +20,11 @@ from sqlalchemy import make_url
 from benchmarks.measuring import print_table
 from tests.support.places import program
 from tests.support.systems import Deployed
-from trafolens.fleet.database import writing
 from trafolens.fleet.ingest.imports import Sender
 from trafolens.fleet.ingest.readings import import_readings
 from trafolens.fleet.series.packing import pack_units
 from trafolens.fleet.storage.readings import store_readings
+from trafolens.fleet.transactions import writing
 from trafolens.fleet.views.exports import export_pages
 from trafolens.settings import Settings
 from trafolens.store.backup import back_up

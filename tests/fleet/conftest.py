@@ -7,7 +7,7 @@ from sqlalchemy import delete
 
 from tests.support.apps import running_app
 from tests.support.systems import Deployed
-from trafolens.fleet.database import writing
+from trafolens.fleet.transactions import writing
 from trafolens.store.fleet_tables import models_used
 from trafolens.store.schema import ALL_TABLES
 from trafolens.store.tables import leases

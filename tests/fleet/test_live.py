@@ -4,7 +4,7 @@ import itertools
 import multiprocessing
 import os
 import signal
-from concurrent.futures import ThreadPoolExecutor
+import sys
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from functools import partial
@@ -13,19 +13,19 @@ import orjson
 import pytest
 from sqlalchemy import delete, event, func, select, update
 
-from tests.fleet.calls import GAS_HEADER, add_gases, alert_kinds, call, push, spy
+from tests.fleet.calls import GAS_HEADER, add_gases, spy
 from tests.support.apps import eventually
 from tests.thermal.simulated import UNIT, readings
 from trafolens.fleet.assess import ageing, assessing
 from trafolens.fleet.assess.ranking import CURRENT
 from trafolens.fleet.assets import Change, mark_changed
-from trafolens.fleet.database import hold, sharing, writing
 from trafolens.fleet.history.readings import list_readings
 from trafolens.fleet.ingest.imports import Sender
 from trafolens.fleet.ingest.laboratory import import_export
 from trafolens.fleet.ingest.readings import import_readings
 from trafolens.fleet.models import models_in
 from trafolens.fleet.series.packing import pack_due, pack_units
+from trafolens.fleet.transactions import writing
 from trafolens.fleet.units import change_asset
 from trafolens.registry.folder import Registry
 from trafolens.settings import Settings
@@ -74,7 +74,7 @@ def test_what_is_carried_forward_equals_an_assessment_from_scratch(engine, tmp_p
         pack_units(engine, ["T1"])
         with writing(engine) as connection:
             connection.execute(delete(reading_tables.ageing))
-            mark_changed(connection, None, Change.MODELS, now)
+            mark_changed(connection, ["T1"], Change.MODELS, now)
         assert verdict(now) == carried
         return count
 
@@ -166,37 +166,35 @@ def test_packing_that_ends_at_any_statement_loses_and_doubles_nothing(engine, tm
     process.join(120)
     assert (process.exitcode, before.total, listed()) == (-signal.SIGKILL, 200, before)
     for statement in range(20):
-        with suppress(ZeroDivisionError):
-            pack_until(tmp_path, statement, lambda: 1 / 0)
+        with suppress(SystemExit):
+            pack_until(tmp_path, statement, sys.exit)
         assert listed() == before
     with engine.connect() as connection:
         assert connection.scalar(select(func.count()).select_from(reading_tables.readings)) == 0
 
 
-def test_a_held_unit_holds_up_no_other(services):
-    fleet = services("postgresql")
-    for asset in ("held", "free"):
-        call(fleet, "PATCH", f"assets/{asset}", json={"rating_mva": 40})
-    assessing.catch_up(fleet.engine, fleet.models, datetime.now(UTC))
-    item = {"time": datetime.now(UTC).isoformat(), "load_pu": 0.5}
-    with ThreadPoolExecutor(1) as pool, sharing(fleet.engine) as connection:
-        hold(connection, ["held"])
-        waiting = pool.submit(push, fleet, {"readings": [{"asset": "held", **item}]})
-        assert (
-            push(fleet, {"readings": [{"asset": name, **item} for name in ("free", "new")]})["readings_added"]
-            == 2
-        )
-        add_gases(fleet, "free", (1, "620,325,38,381,444"))
-        assert alert_kinds(fleet, asset="free")
-        assert not waiting.done()
-    assert waiting.result()["readings_added"] == 1
+def test_a_unit_that_cannot_be_packed_keeps_its_readings_and_holds_up_no_other(engine):
+    def send(minute):
+        time = (START + timedelta(minutes=minute)).isoformat()
+        rows = [{"asset": asset, "time": time, "load_pu": 0.5} for asset in ("T1", "T2")]
+        import_readings(engine, Sender("feed"), orjson.dumps({"readings": rows}), START)
+        pack_due(engine, START + timedelta(days=1), 60)
+
+    send(0)
+    with engine.begin() as connection:
+        connection.execute(update(reading_tables.blocks).filter_by(asset_id="T1").values(content=b"damaged"))
+    send(1)
+    with engine.connect() as connection:
+        assert connection.scalars(select(reading_tables.readings.c.asset_id)).all() == ["T1"]
+        assert set(connection.scalars(select(reading_tables.blocks.c.asset_id))) == {"T1", "T2"}
+    assert list_readings(engine, "T2", None, (None, None), 10, 0).total == 2
 
 
 def test_the_units_of_an_assessor_that_died_are_taken_over(either):
     add_gases(either, "T1", (1, "10,5,4,3,0"))
     assessing.catch_up(either.engine, either.models, now := datetime.now(UTC))
     with writing(either.engine) as connection:
-        mark_changed(connection, None, Change.RECORDS, now)
+        mark_changed(connection, ["T1"], Change.RECORDS, now)
         connection.execute(update(assets).values(claimed_until=(until := now + timedelta(seconds=1))))
 
     def assessed_at():

@@ -11,8 +11,8 @@ import pytest
 from tests.fleet.calls import add_gases, call, days_ago, push
 from tests.support.apps import eventually
 from trafolens import limits
-from trafolens.fleet.database import writing
 from trafolens.fleet.series.packing import pack_units
+from trafolens.fleet.transactions import writing
 from trafolens.fleet.views import reading_pages
 from trafolens.fleet.views.exports import export_pages
 from trafolens.settings import Settings

@@ -14,12 +14,13 @@ from sqlalchemy import func, select, text
 
 from tests.fleet.calls import spy
 from trafolens.fleet.assets import ensure_assets
-from trafolens.fleet.database import DAY_MS, from_ms, writing
+from trafolens.fleet.database import DAY_MS, from_ms
 from trafolens.fleet.history.readings import list_readings
 from trafolens.fleet.series import blocks, packing, parquet, traces
 from trafolens.fleet.series.signals import signals_of
 from trafolens.fleet.storage import journal, keyed_readings, readings
 from trafolens.fleet.storage.moving import move_records
+from trafolens.fleet.transactions import writing
 from trafolens.settings import Settings
 from trafolens.store.database import connect, migrate, open_database
 from trafolens.store.reading_tables import blocks as block_table
@@ -97,7 +98,7 @@ def one_change(draw, connection, sent, owners):
         case "undo" if owners:
             owner = owners.pop(draw.randrange(len(owners)))
             journal.take_out(connection, owner)
-            readings.take_back_readings(connection, owner)
+            readings.take_back_readings(connection, owner, readings.units_with_readings(connection, owner))
             sent.undo(owner)
         case "pack":
             packing.pack_held(connection, asset)

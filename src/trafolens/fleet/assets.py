@@ -1,7 +1,8 @@
 """Assets: making and finding them, and noting that they need a new assessment."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from datetime import datetime, timedelta
 from enum import IntEnum
 from functools import cache
@@ -12,6 +13,7 @@ import polars as pl
 from sqlalchemy import (
     ColumnElement,
     Connection,
+    Engine,
     Row,
     Select,
     Update,
@@ -25,12 +27,22 @@ from sqlalchemy import (
 )
 
 from trafolens.errors import NotFoundError
-from trafolens.fleet.database import EPOCH, among, among_listed, append, hold, listed, take_turn
+from trafolens.fleet.database import EPOCH, among, among_listed, append, listed
+from trafolens.fleet.transactions import (
+    NEW_NAMES,
+    SETTINGS,
+    changing,
+    hold_named,
+    take_turn,
+    unheld,
+    writing,
+)
 from trafolens.health.cnaim.formulas import band_of
 from trafolens.health.index import UNKNOWN_SCORE
 from trafolens.limits import ASSET_ID_CHARACTERS
 from trafolens.records.nameplate import ID_PATTERN
 from trafolens.schema import Schema
+from trafolens.store.database import DOWN_OR_BUSY
 from trafolens.store.fleet_tables import assets
 from trafolens.store.tables import UtcTime
 
@@ -68,9 +80,9 @@ def existing_assets(connection: Connection, ids: Collection[str]) -> set[str]:
 def ensure_assets(connection: Connection, ids: Collection[str], simulated: bool = False) -> list[str]:
     """Make the assets that do not exist yet, and return their ids. All of them are then held."""
     if new := sorted(set(ids) - existing_assets(connection, ids)):
-        take_turn(connection, "new names")
+        take_turn(connection, NEW_NAMES)
         new = sorted(set(new) - existing_assets(connection, new))
-    hold(connection, ids)
+    hold_named(connection, set(ids).difference(new))
     if new:
         blank = {
             "nameplate": "{}", "simulated": simulated, "revision": 0, "pending": int(Change.RECORDS),
@@ -104,17 +116,49 @@ def _marking_alike(change: Change, is_urgent: bool) -> Update:
 
 def mark_changed(
     connection: Connection,
-    ids: Collection[str] | pl.Series | None,
+    ids: Collection[str] | pl.Series,
     change: Change,
     now: datetime,
     *,
     is_urgent: bool = False,
 ) -> int:
-    """Ask for a new assessment of these assets, or of all. A steady feed gets one every 15 minutes."""
+    """Ask for a new assessment of these assets. A steady feed gets one every 15 minutes."""
     statement = _marking_alike(change, is_urgent or change >= Change.RECORDS)
-    if ids is not None:
-        statement = statement.where(among(connection, assets.c.id, ids))
+    statement = statement.where(among(connection, assets.c.id, ids))
     return connection.execute(statement, {"soon": now + READINGS_DELAY}).rowcount
+
+
+def mark_with(
+    engine: Engine,
+    write: Callable[[Connection], bool],
+    chosen: ColumnElement[bool],
+    change: Change,
+    now: datetime,
+) -> int:
+    """Write a setting and, if that returns True, mark the units that it applies to. Return how many.
+
+    Those that another transaction holds are marked afterwards, as they come free. Waiting for one with all
+    the others in hand would stop the fleet.
+    """
+    units = select(assets.c.id).where(chosen)
+
+    def mark_free(connection: Connection, found: Select[str]) -> set[str]:
+        mark_changed(connection, free := set(connection.scalars(unheld(found)).all()), change, now)
+        return free
+
+    with writing(engine, SETTINGS) as connection:
+        if not write(connection):
+            return 0
+        marked = mark_free(connection, units)
+    # The setting stands by now. A unit that cannot be marked takes it in with its daily assessment.
+    with suppress(*DOWN_OR_BUSY):
+        with engine.connect() as connection:
+            rest = set(connection.scalars(units).all()) - marked
+        while rest:
+            with changing(engine, waited_for := min(rest)) as connection:
+                marked |= mark_free(connection, units.where(among(connection, assets.c.id, rest)))
+            rest -= marked | {waited_for}
+    return len(marked)
 
 
 def find_asset(connection: Connection, asset: str) -> Row[*tuple[Any, ...]]:

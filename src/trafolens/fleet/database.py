@@ -1,16 +1,9 @@
-"""Transactions on the fleet's tables, and moving rows in bulk.
-
-SQLite has one writer at a time. On PostgreSQL everyday work locks only its own units, always in this order:
-a source's tags, new names, units by their id, and anything else.
-"""
+"""Times in the fleet's tables, and moving rows in bulk."""
 
 import io
 import math
-import zlib
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Collection, Mapping
 from datetime import UTC, datetime, timedelta
-from functools import cache
 from typing import Any
 
 import orjson
@@ -19,27 +12,22 @@ from sqlalchemy import (
     ARRAY,
     ColumnElement,
     Connection,
-    Engine,
     Select,
     Table,
     Text,
     any_,
     bindparam,
-    func,
-    select,
 )
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import FunctionElement
 
 from trafolens.errors import InputError, UnavailableError
-from trafolens.store.fleet_tables import assets
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 DAY_MS = 86_400_000
 
 _MILLISECOND = timedelta(milliseconds=1)
-_ADVISORY_LOCK = 0x666C656574
 _TEXT, _TEXTS = Text(), ARRAY(Text)
 _CHUNK_ROWS = 20_000
 _SQLITE_PARAMETERS = 999
@@ -72,60 +60,6 @@ def checked_time(time: datetime, now: datetime) -> datetime:
     if not 1900 <= time.year <= now.year + 1 or in_utc(time) > now + timedelta(days=1):
         raise InputError("That is in the future, or before 1900. Correct it.", "time")
     return in_utc(time).astimezone(UTC)
-
-
-def sharing(engine: Engine) -> AbstractContextManager[Connection]:
-    """Open a transaction beside others. It must `hold` each unit before it reads or changes its records."""
-    return _transaction(engine, "pg_advisory_xact_lock_shared")
-
-
-@contextmanager
-def changing(engine: Engine, asset: str) -> Iterator[Connection]:
-    """Open a transaction that holds one unit."""
-    with sharing(engine) as connection:
-        hold(connection, [asset])
-        yield connection
-
-
-def writing(engine: Engine) -> AbstractContextManager[Connection]:
-    """Open a transaction that runs alone, for what a person does seldom and may reach any unit.
-
-    What it reads cannot change before it commits, across all replicas.
-    """
-    return _transaction(engine, "pg_advisory_xact_lock")
-
-
-@contextmanager
-def _transaction(engine: Engine, lock: str) -> Iterator[Connection]:
-    with engine.begin() as connection:
-        if engine.dialect.name == "sqlite":
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
-        else:
-            connection.exec_driver_sql(f"SET LOCAL lock_timeout = '30s'; SELECT {lock}({_ADVISORY_LOCK})")
-        yield connection
-
-
-@cache
-def _holding() -> Select[int]:
-    units = select(assets.c.id).where(among_listed("postgresql", assets.c.id)).order_by(assets.c.id)
-    return select(func.count()).select_from(units.with_for_update(key_share=True).subquery())
-
-
-def hold(connection: Connection, ids: Collection[str] | pl.Series) -> None:
-    """Keep other transactions from these units until this one ends."""
-    if connection.dialect.name != "sqlite":
-        connection.execute(_holding(), {"ids": listed(connection, ids)})
-
-
-def unheld(units: Select[*tuple[Any, ...]]) -> Select[*tuple[Any, ...]]:
-    """Make a query hold the units that it finds, and pass over those that another transaction holds."""
-    return units.with_for_update(key_share=True, skip_locked=True, of=assets)
-
-
-def take_turn(connection: Connection, subject: str) -> None:
-    """Keep other transactions from something that is no unit, until this one ends."""
-    if connection.dialect.name != "sqlite":
-        connection.execute(select(func.pg_advisory_xact_lock(1, zlib.crc32(subject.encode()) >> 1)))
 
 
 class _JsonValues(FunctionElement[str]):

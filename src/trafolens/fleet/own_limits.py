@@ -3,13 +3,14 @@
 from collections.abc import Mapping
 from datetime import datetime
 from functools import cache
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import Connection, Engine, delete, insert, select
+from sqlalchemy import Connection, Engine, delete, insert, select, true
 
 from trafolens.errors import InputError
-from trafolens.fleet.assets import Change, Deleted, describe_change, find_asset, mark_changed
-from trafolens.fleet.database import among, writing
+from trafolens.fleet.assets import Change, Deleted, describe_change, find_asset, mark_with
+from trafolens.fleet.database import among
+from trafolens.fleet.transactions import hold
 from trafolens.records.limits import OwnLimits, UnitLimits, unit_limits
 from trafolens.records.nameplate import Nameplate
 from trafolens.store import audit
@@ -46,14 +47,13 @@ def owner_of(group: str | None, asset: str | None) -> Owner:
 def _replace(engine: Engine, actor: str, owner: Owner, limits: OwnLimits | None, now: datetime) -> bool:
     """Store or remove an owner's limits, and tell whether it had any."""
     after = limits.model_dump(exclude_defaults=True) if limits else {}
-    with writing(engine) as connection:
-        units = None if owner.scope == "fleet" else [owner.name]
+    before: dict[str, Any] = {}
+
+    def write(connection: Connection) -> bool:
         if owner.scope == "asset":
+            hold(connection, [owner.name])
             find_asset(connection, owner.name)
-        elif owner.scope == "group":
-            members = select(assets.c.id).where(assets.c.nameplate["group"].as_string() == owner.name)
-            units = list(connection.scalars(members))
-        before = connection.scalar(select(own_limits.c.limits).filter_by(**owner._asdict())) or {}
+        before.update(connection.scalar(select(own_limits.c.limits).filter_by(**owner._asdict())) or {})
         if after != before:
             connection.execute(delete(own_limits).filter_by(**owner._asdict()))
             if after:
@@ -61,7 +61,10 @@ def _replace(engine: Engine, actor: str, owner: Owner, limits: OwnLimits | None,
             audit.record(
                 connection, actor, "limits.set", f"{' '.join(owner)} {describe_change(before, after)}"
             )
-            mark_changed(connection, units, Change.RECORDS, now)
+        return after != before
+
+    named = assets.c.id if owner.scope == "asset" else assets.c.nameplate["group"].as_string()
+    mark_with(engine, write, true() if owner.scope == "fleet" else named == owner.name, Change.RECORDS, now)
     return bool(before)
 
 

@@ -3,10 +3,9 @@
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, Engine, delete, insert, select
+from sqlalchemy import Connection, Engine, delete, insert, select, true
 
-from trafolens.fleet.assets import Change, mark_changed
-from trafolens.fleet.database import writing
+from trafolens.fleet.assets import Change, mark_with
 from trafolens.records.currency import GBP, Currency
 from trafolens.store import audit
 from trafolens.store.fleet_tables import fleet_settings
@@ -31,9 +30,12 @@ def currency_of(connection: Connection) -> Currency:
 
 def set_currency(engine: Engine, actor: str, currency: Currency, now: datetime) -> Currency:
     """Count in another currency, and have every unit costed again."""
-    with writing(engine) as connection:
-        if currency != currency_of(connection):
+
+    def write(connection: Connection) -> bool:
+        if is_new := currency != currency_of(connection):
             write_setting(connection, "currency", currency.model_dump())
             audit.record(connection, actor, "currency.set", f"{currency.code} {currency.per_gbp:g}")
-            mark_changed(connection, None, Change.RECORDS, now)
+        return is_new
+
+    mark_with(engine, write, true(), Change.RECORDS, now)
     return currency

@@ -17,13 +17,14 @@ from trafolens.fleet.assets import (
     find_asset,
     is_asset_id,
 )
-from trafolens.fleet.database import sharing, writing
 from trafolens.fleet.ingest.identities import NearIds, asset_named
 from trafolens.fleet.series.traces import FOR_EVER_MS
 from trafolens.fleet.storage.aliases import present_name
 from trafolens.fleet.storage.moving import absorb
 from trafolens.fleet.storage.nameplates import change_nameplates
 from trafolens.fleet.storage.replay import erase
+from trafolens.fleet.storage.tags import hold_with_tags
+from trafolens.fleet.transactions import HISTORY, NEW_NAMES, retried, writing
 from trafolens.records.nameplate import AssetId, Nameplate
 from trafolens.schema import Schema, parse_json
 from trafolens.store import audit
@@ -52,6 +53,7 @@ def _checked_fields(fields: Mapping[str, Any], now: datetime) -> dict[str, Any]:
     return unit.model_dump(exclude_unset=True)
 
 
+@retried
 def change_asset(
     engine: Engine,
     actor: str,
@@ -64,7 +66,7 @@ def change_asset(
     if not is_asset_id(asset):
         raise InputError(BAD_ID, "asset")
     changes = _checked_fields(changes, now)
-    with sharing(engine) as connection:
+    with writing(engine) as connection:
         asset = asset_named(connection, asset, near_ids)
         is_new = ensure_assets(connection, [asset])
         changed = change_nameplates(connection, [(asset, "set", changes)], now)
@@ -73,9 +75,11 @@ def change_asset(
     return asset
 
 
+@retried
 def delete_asset(engine: Engine, actor: str, asset: str) -> Deleted:
     """Delete an asset with all its history and alerts."""
-    with writing(engine) as connection:
+    with writing(engine, HISTORY) as connection:
+        hold_with_tags(connection, [asset])
         find_asset(connection, asset)
         audit.record(connection, actor, "asset.delete", asset)
         erase(connection, [asset])
@@ -88,9 +92,11 @@ def check_free(connection: Connection, name: str, asset: str, field: str) -> Non
         raise ConflictError(f"“{name}” is a former number of “{holder}”. Release it there first.", field)
 
 
+@retried
 def rename_asset(engine: Engine, actor: str, renaming: Renaming, now: datetime) -> None:
     """Give a unit another equipment number."""
-    with writing(engine) as connection:
+    with writing(engine, HISTORY) as connection:
+        hold_with_tags(connection, [renaming.asset], NEW_NAMES)
         find_asset(connection, renaming.asset)
         if existing_assets(connection, [renaming.to]):
             raise ConflictError(
@@ -101,11 +107,13 @@ def rename_asset(engine: Engine, actor: str, renaming: Renaming, now: datetime) 
         audit.record(connection, actor, "asset.rename", f"{renaming.asset} to {renaming.to}")
 
 
+@retried
 def merge_assets(engine: Engine, actor: str, merger: Merger, now: datetime) -> None:
     """Make one unit of two. Two known serial numbers show that they are not one."""
     if merger.asset == merger.into:
         raise InputError("Name another unit.", "into")
-    with writing(engine) as connection:
+    with writing(engine, HISTORY) as connection:
+        hold_with_tags(connection, [merger.asset, merger.into])
         serials = [
             find_asset(connection, asset).nameplate.get("serial") for asset in (merger.asset, merger.into)
         ]
@@ -123,7 +131,7 @@ def merge_assets(engine: Engine, actor: str, merger: Merger, now: datetime) -> N
 
 def release_name(engine: Engine, actor: str, name: str) -> Deleted:
     """Let a former number make a new unit again."""
-    with writing(engine) as connection:
+    with writing(engine, HISTORY) as connection:
         if not connection.execute(delete(aliases).filter_by(name=name, until_ms=FOR_EVER_MS)).rowcount:
             raise NotFoundError("That is no former number of any unit.", "id")
         audit.record(connection, actor, "asset.release", name)

@@ -7,7 +7,8 @@ from sqlalchemy import Connection, bindparam, select, update
 
 from trafolens.fleet.alerts.following import raise_alerts
 from trafolens.fleet.alerts.log import FEED_REJECTED
-from trafolens.fleet.database import among, take_turn
+from trafolens.fleet.database import among
+from trafolens.fleet.transactions import take_turn
 from trafolens.store.fleet_tables import alerts, assets
 
 _LIVE = timedelta(hours=6)

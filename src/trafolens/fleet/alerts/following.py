@@ -132,9 +132,11 @@ def raise_alerts(connection: Connection, fields: Sequence[Mapping[str, Any]], no
         for own in fields
     ]
     connection.execute(insert(alerts), raised)
+    # A webhook that is being deleted is waited for, and one that is read here waits for us.
+    hooks = select(webhooks).where(webhooks.c.enabled).with_for_update(read=True, key_share=True)
     outbox = [
         {"webhook_id": hook.id, "alert_id": alert["id"], "attempts": 0, "due_at": now}
-        for hook in connection.execute(select(webhooks).where(webhooks.c.enabled))
+        for hook in connection.execute(hooks)
         for alert in raised
         if hook.least_severity == "warning" or alert["severity"] == "critical"
     ]

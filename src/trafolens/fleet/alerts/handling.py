@@ -11,7 +11,8 @@ from trafolens.errors import InputError, LimitError, NotFoundError
 from trafolens.fleet import limits
 from trafolens.fleet.alerts.log import LATEST_FIRST, STANDS, Alert, AlertNote, alert_from_row
 from trafolens.fleet.assets import Deleted
-from trafolens.fleet.database import among, hold, sharing, take_turn, writing
+from trafolens.fleet.database import among
+from trafolens.fleet.transactions import hold, take_turn, writing
 from trafolens.health.finding import midnight
 from trafolens.limits import PAGE_ITEMS
 from trafolens.records.nameplate import Note
@@ -75,7 +76,7 @@ def _handle(
 ) -> Page[Alert]:
     """Change each alert and add to its thread. A request that is repeated adds nothing."""
     handled = []
-    with sharing(engine) as connection:
+    with writing(engine) as connection:
         hold(connection, {row["asset_id"] for row in _find(connection, ids, with_events=True)} - {None})
         take_turn(connection, "notes on alerts")
         for row in _find(connection, ids, with_events=True):
@@ -117,6 +118,7 @@ def delete_alert(engine: Engine, actor: str, alert: str) -> Deleted:
     """Delete an alert. If its cause still holds, the next assessment raises it again."""
     with writing(engine) as connection:
         (row,) = _find(connection, [alert])
+        hold(connection, {row["asset_id"]} - {None})
         connection.execute(delete(alerts).filter_by(id=row["id"]))
         audit.record(connection, actor, "alert.delete", f"{row['asset_id']}: {row['message']}")
     return Deleted(deleted=1)

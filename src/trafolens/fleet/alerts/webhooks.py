@@ -19,7 +19,7 @@ from trafolens.fleet import limits
 from trafolens.fleet.alerts.log import Severity, alert_from_row
 from trafolens.fleet.alerts.sending import after_attempt, check_host, is_due
 from trafolens.fleet.assets import Deleted
-from trafolens.fleet.database import writing
+from trafolens.fleet.transactions import SETTINGS, writing
 from trafolens.schema import Schema
 from trafolens.store import audit
 from trafolens.store.fleet_tables import alerts, assets, deliveries, webhooks
@@ -64,7 +64,7 @@ def add_webhook(engine: Engine, actor: str, request: WebhookRequest, now: dateti
         "secret": _SECRET_PREFIX + base64.b64encode(secrets.token_bytes(32)).decode(),
         "created_at": now,
     }
-    with writing(engine) as connection:
+    with writing(engine, SETTINGS) as connection:
         if connection.execute(select(func.count()).select_from(webhooks)).scalar_one() >= limits.WEBHOOKS:
             raise LimitError(f"There may be {limits.WEBHOOKS} webhooks. Delete one first.")
         connection.execute(insert(webhooks).values(row))
@@ -96,7 +96,7 @@ def list_webhooks(engine: Engine, limit: int, offset: int) -> Page[Webhook]:
 
 def delete_webhook(engine: Engine, actor: str, webhook: str) -> Deleted:
     """Delete a receiver and the messages that wait for it."""
-    with writing(engine) as connection:
+    with writing(engine, SETTINGS) as connection:
         row = find_row(connection, webhooks, webhook)
         if row is None:
             raise NotFoundError("There is no such webhook. GET /v1/fleet/webhooks lists them.", "id")

@@ -14,15 +14,17 @@ from sqlalchemy import (
     Select,
     func,
     select,
+    true,
     update,
 )
 
 from trafolens.fleet.assess.batch import ROUTINE, UNIT, UnitRow, assess_batch
-from trafolens.fleet.assets import READINGS_DELAY, Change, find_asset, mark_changed
-from trafolens.fleet.database import among, changing, sharing, unheld, writing
+from trafolens.fleet.assets import READINGS_DELAY, Change, find_asset, mark_changed, mark_with
+from trafolens.fleet.database import among
 from trafolens.fleet.limits import CATCH_UP_S, CATCH_UP_UNITS
 from trafolens.fleet.models import Models
 from trafolens.fleet.series.packing import FRESH_FOR, pack_units
+from trafolens.fleet.transactions import changing, unheld, writing
 from trafolens.schema import Schema
 from trafolens.store.fleet_tables import assets
 from trafolens.store.leases import has_come
@@ -75,10 +77,11 @@ def reassess(
     progress: Progress | None = None,
 ) -> Reassessment:
     """Judge one unit's or all stored inputs again with the active models."""
-    with writing(engine) if asset is None else changing(engine, asset) as connection:
-        if asset is not None:
-            find_asset(connection, asset)
-        count = mark_changed(connection, None if asset is None else [asset], Change.MODELS, now)
+    if asset is None:
+        count = mark_with(engine, lambda _: True, true(), Change.MODELS, now)
+    else:
+        with changing(engine, asset) as connection:
+            count = mark_changed(connection, [find_asset(connection, asset).id], Change.MODELS, now)
     chosen = [assets.c.pending == int(Change.MODELS), *([] if asset is None else [assets.c.id == asset])]
     _assess_while(engine, models, [*chosen, _is_due(now)], now, budget_s, progress)
     pending = _count(engine, chosen)
@@ -112,7 +115,7 @@ def _look(engine: Engine, due: Select[*tuple[Any, ...]]) -> list[UnitRow]:
 
 def _claim(engine: Engine, due: Select[*tuple[Any, ...]]) -> list[UnitRow]:
     now, until = datetime.now(UTC), assets.c.claimed_until
-    with sharing(engine) as connection:
+    with writing(engine) as connection:
         units = _next_batch(connection, unheld(due.where(until.is_(None) | has_come(until, now, _CLAIM))))
         claimed = among(connection, assets.c.id, [unit.id for unit in units])
         connection.execute(update(assets).where(claimed).values(claimed_until=now + _CLAIM))

@@ -15,12 +15,13 @@ from trafolens.errors import UnavailableError
 from trafolens.fleet.alerts.following import follow_findings
 from trafolens.fleet.assess.ranking import CURRENT, summary_json
 from trafolens.fleet.assets import READINGS_DELAY, Change
-from trafolens.fleet.database import among, hold, sharing
+from trafolens.fleet.database import among
 from trafolens.fleet.models import Models
 from trafolens.fleet.own_limits import limits_in_force
 from trafolens.fleet.series.packing import NEVER_PACKED
 from trafolens.fleet.series.signals import HAS_READINGS
 from trafolens.fleet.settings import currency_of
+from trafolens.fleet.transactions import hold, writing
 from trafolens.health.actions import actions_of
 from trafolens.health.evidence.gases import MONITOR
 from trafolens.health.evidence.unit import Evidence, deadlines
@@ -96,12 +97,12 @@ def assess_batch(engine: Engine, models: Models, units: Sequence[UnitRow], now: 
             return
         logger.exception("Asset %r could not be assessed", units[0].id)
         later = {"due_at": now + _AFTER_FAILURE, "pending": max(units[0].pending, int(Change.RECORDS))}
-        with sharing(engine) as connection:
+        with writing(engine) as connection:
             connection.execute(
                 update(assets).filter_by(id=units[0].id).values(later | {"claimed_until": None})
             )
         return
-    with sharing(engine) as connection:
+    with writing(engine) as connection:
         hold(connection, subjects)
         stored = _store(connection, results, gathered.watches, now)
         store_ageing(connection, {asset: one for asset, one in gathered.ageing.items() if asset in stored})

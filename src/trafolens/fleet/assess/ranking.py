@@ -11,9 +11,10 @@ from sqlalchemy import Engine, Select, delete, func, select
 
 from trafolens.fleet.alerts.log import in_state
 from trafolens.fleet.assets import Change, Deleted, find_asset, matching
-from trafolens.fleet.database import among, changing
+from trafolens.fleet.database import among
 from trafolens.fleet.settings import currency_of
 from trafolens.fleet.storage.aliases import former_names
+from trafolens.fleet.transactions import changing
 from trafolens.health.cnaim.consequence import Criticality
 from trafolens.health.cnaim.formulas import Band
 from trafolens.health.evidence.unit import Evidence

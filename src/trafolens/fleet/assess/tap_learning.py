@@ -21,12 +21,13 @@ from sqlalchemy import Connection, Engine, select, update
 from trafolens.errors import ConflictError
 from trafolens.fleet.assess.tap_models import LEARNED, chosen_model, learned_prefix
 from trafolens.fleet.assets import Change, find_asset, mark_changed
-from trafolens.fleet.database import EPOCH, changing, hold, sharing
+from trafolens.fleet.database import EPOCH
 from trafolens.fleet.history.events import ModelChoice, event_file, judge_again
 from trafolens.fleet.history.verdicts import TapChangeVerdict
 from trafolens.fleet.models import Models
 from trafolens.fleet.storage.aliases import present_name
 from trafolens.fleet.storage.nameplates import change_nameplates
+from trafolens.fleet.transactions import changing, hold_named, retried, writing
 from trafolens.oltc.condition.ending import may_be_a_soft_stop
 from trafolens.oltc.model.kind import KIND as OLTC
 from trafolens.oltc.sound.features import RATE_HZ
@@ -171,12 +172,13 @@ def tap_reference(engine: Engine, asset: str) -> TapReference:
         return _progress(connection, asset, chosen_model(connection, asset))
 
 
+@retried
 def confirm_reference(
     engine: Engine, actor: str, asset: str, word: Confirmation, now: datetime
 ) -> TapReference:
     """Put the reference that waits to use, or set its recordings aside. Saying it twice changes nothing."""
-    with sharing(engine) as connection:
-        hold(connection, [asset := find_asset(connection, present_name(connection, asset)).id])
+    with writing(engine) as connection:
+        hold_named(connection, [asset := find_asset(connection, present_name(connection, asset)).id])
         found = _progress(connection, asset, chosen_model(connection, asset))
         is_meant = word.model in (None, found.model)
         if found.state == "to_confirm" and is_meant:

@@ -1,12 +1,12 @@
 """Noticing that a model was promoted or rolled back, so that no unit keeps another version's verdict."""
 
 from datetime import datetime
+from functools import partial
 from typing import Any
 
-from sqlalchemy import Engine, delete, insert, select
+from sqlalchemy import Connection, Engine, delete, insert, select
 
-from trafolens.fleet.assets import Change, mark_changed
-from trafolens.fleet.database import writing
+from trafolens.fleet.assets import Change, mark_with
 from trafolens.registry.folder import DEFAULT
 from trafolens.registry.live import LiveModels
 from trafolens.store.fleet_tables import assets, events, models_used
@@ -25,12 +25,11 @@ def follow_versions(engine: Engine, live: LiveModels[Any], now: datetime) -> Non
             uses |= chosen.is_(None)
         if kind == "oltc":
             uses &= assets.c.id.in_(select(events.c.asset_id).filter_by(kind="tap_change"))
-        with writing(engine) as connection:
-            connection.execute(delete(models_used).filter_by(kind=kind, name=status.name))
-            connection.execute(
-                insert(models_used).values(kind=kind, name=status.name, version=status.version)
-            )
-            if status.name in seen:
-                mark_changed(
-                    connection, list(connection.scalars(select(assets.c.id).where(uses))), Change.MODELS, now
-                )
+        note = partial(_note_version, kind, status.name, status.version, status.name in seen)
+        mark_with(engine, note, uses, Change.MODELS, now)
+
+
+def _note_version(kind: str, name: str, version: str | None, was_seen: bool, connection: Connection) -> bool:
+    connection.execute(delete(models_used).filter_by(kind=kind, name=name))
+    connection.execute(insert(models_used).values(kind=kind, name=name, version=version))
+    return was_seen

@@ -11,7 +11,6 @@ from sqlalchemy import Engine, delete, select
 from trafolens.errors import ConflictError
 from trafolens.fleet.assess.assessing import Progress, assess_due
 from trafolens.fleet.assets import Deleted
-from trafolens.fleet.database import writing
 from trafolens.fleet.demo.simulation import simulated_register, simulated_samples
 from trafolens.fleet.history import events
 from trafolens.fleet.history.verdicts import EnergisationRecord, InfraredRecord
@@ -22,6 +21,8 @@ from trafolens.fleet.ingest.readings import import_readings
 from trafolens.fleet.ingest.register import import_register
 from trafolens.fleet.models import Models
 from trafolens.fleet.storage.replay import erase
+from trafolens.fleet.storage.tags import hold_with_tags
+from trafolens.fleet.transactions import HISTORY, writing
 from trafolens.oltc.demo import simulated_operations
 from trafolens.oltc.model.kind import KIND as OLTC
 from trafolens.oltc.simulation.mechanism import Fault
@@ -51,8 +52,9 @@ _SENDER = Sender("the simulated demo", simulated=True)
 
 def remove_demo(engine: Engine, actor: str) -> Deleted:
     """Delete every simulated asset."""
-    with writing(engine) as connection:
+    with writing(engine, HISTORY) as connection:
         if simulated := connection.scalars(select(assets.c.id).where(assets.c.simulated)).all():
+            hold_with_tags(connection, simulated)
             erase(connection, simulated)
             connection.execute(delete(imports).filter_by(actor=_SENDER.actor))
             audit.record(connection, actor, "asset.delete", f"{len(simulated)} simulated")

@@ -9,8 +9,9 @@ from sqlalchemy import Engine, func, select
 
 from trafolens.errors import InputError, NotFoundError
 from trafolens.fleet.assets import Change, describe_change, mark_changed
-from trafolens.fleet.database import changing, from_ms, to_ms
+from trafolens.fleet.database import from_ms, to_ms
 from trafolens.fleet.storage.electrical import edit_result
+from trafolens.fleet.transactions import changing
 from trafolens.health.finding import midnight
 from trafolens.records.electrical import TESTS, ElectricalTest
 from trafolens.records.quantities import QUANTITIES

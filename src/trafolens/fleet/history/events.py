@@ -18,7 +18,7 @@ from trafolens.fleet.assets import (
     ensure_assets,
     mark_changed,
 )
-from trafolens.fleet.database import EPOCH, among, changing, checked_time, hold, sharing
+from trafolens.fleet.database import EPOCH, among, checked_time
 from trafolens.fleet.history.verdicts import (
     EnergisationRecord,
     EnergisationVerdict,
@@ -33,6 +33,7 @@ from trafolens.fleet.history.verdicts import (
 )
 from trafolens.fleet.ingest.identities import NearIds, asset_named
 from trafolens.fleet.models import Models
+from trafolens.fleet.transactions import changing, hold, retried, writing
 from trafolens.infrared.findings import neta_priority
 from trafolens.inrush.advice.energisation import simulate
 from trafolens.oltc.model.kind import KIND as OLTC
@@ -139,6 +140,7 @@ def _outcome(judged: Judged) -> dict[str, Any]:
     }
 
 
+@retried
 def store_event(
     engine: Engine,
     asset: str,
@@ -151,7 +153,7 @@ def store_event(
     """Store an event, or return the one that is stored already."""
     time, kind = checked_time(time, now), judged.verdict.kind
     digest = judged.file and hashlib.sha256(judged.file).hexdigest()
-    with sharing(engine) as connection:
+    with writing(engine) as connection:
         asset = asset_named(connection, asset, near_ids, time)
         ensure_assets(connection, [asset])
         identity = orjson.dumps([asset, kind, time, judged.input], option=orjson.OPT_SORT_KEYS)
@@ -256,7 +258,7 @@ def correct_event(
     engine: Engine, actor: str, event: str, correction: EventCorrection, now: datetime
 ) -> FleetEvent:
     """Move an event in time, or exclude it."""
-    with sharing(engine) as connection:
+    with writing(engine) as connection:
         found = _held(connection, event)
         before = {"at": found.time, "excluded": found.excluded}
         after = {
@@ -277,7 +279,7 @@ def correct_event(
 
 def delete_event(engine: Engine, actor: str, event: str, now: datetime) -> Deleted:
     """Delete an event and its file."""
-    with sharing(engine) as connection:
+    with writing(engine) as connection:
         found = _held(connection, event)
         connection.execute(delete(events).where(events.c.id == found.id))
         audit.record(

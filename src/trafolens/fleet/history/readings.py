@@ -7,10 +7,11 @@ from pydantic import Field
 from sqlalchemy import Engine, update
 
 from trafolens.fleet.assets import Change, Deleted, find_asset, mark_changed
-from trafolens.fleet.database import from_ms, to_ms, writing
+from trafolens.fleet.database import from_ms, to_ms
 from trafolens.fleet.series.signals import HAS_READINGS, signals_of
 from trafolens.fleet.series.traces import FOR_EVER_MS, HOUR_MS
 from trafolens.fleet.storage.readings import erase_readings
+from trafolens.fleet.transactions import HISTORY, changing
 from trafolens.records.quantities import Signal
 from trafolens.records.readings import split_signal
 from trafolens.schema import Schema
@@ -70,7 +71,7 @@ def delete_readings(
     now: datetime,
 ) -> Deleted:
     """Delete an asset's readings of a span of time, such as those of a broken sensor."""
-    with writing(engine) as connection:
+    with changing(engine, asset, HISTORY) as connection:
         find_asset(connection, asset)
         count = erase_readings(connection, asset, quantity, to_ms(span[0]), to_ms(span[1]))
         when = " to ".join(time.isoformat() for time in span)

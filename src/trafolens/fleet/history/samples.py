@@ -9,8 +9,9 @@ from sqlalchemy import Connection, Engine, select
 
 from trafolens.errors import NotFoundError
 from trafolens.fleet.assets import Change, Deleted, describe_change, mark_changed
-from trafolens.fleet.database import changing, checked_time, from_ms, to_ms
+from trafolens.fleet.database import checked_time, from_ms, to_ms
 from trafolens.fleet.storage.samples import edit_sample
+from trafolens.fleet.transactions import changing
 from trafolens.records.designs import Design
 from trafolens.records.gases import Compartment, Fluid, Ppm
 from trafolens.records.oil import OilResults, result_field

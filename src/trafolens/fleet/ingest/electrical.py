@@ -12,11 +12,13 @@ from trafolens.fleet.ingest.identities import Identity, assets_of_file, checked_
 from trafolens.fleet.ingest.imports import Sender, importing
 from trafolens.fleet.ingest.reports import ElectricalImportReport, Outcome
 from trafolens.fleet.storage import electrical, journal
+from trafolens.fleet.transactions import retried
 from trafolens.readers.electrical.table import read_tests
 from trafolens.readers.options import TableOptions
 from trafolens.records.account import Problems
 
 
+@retried
 def import_tests(
     engine: Engine,
     sender: Sender,

@@ -15,7 +15,7 @@ from sqlalchemy import Connection, Engine, Row, insert, select, update
 from trafolens.errors import ConflictError, ForbiddenError, NotFoundError
 from trafolens.fleet.alerts.following import reconsider_alerts
 from trafolens.fleet.assets import ensure_assets
-from trafolens.fleet.database import among, sharing, writing
+from trafolens.fleet.database import among
 from trafolens.fleet.ingest import mappings
 from trafolens.fleet.ingest.identities import Identity, similar_assets
 from trafolens.fleet.ingest.mappings import FileKind
@@ -23,6 +23,7 @@ from trafolens.fleet.ingest.reports import Outcome, ReportT, problem_rows
 from trafolens.fleet.storage import journal
 from trafolens.fleet.storage.replaced import Replaced
 from trafolens.fleet.storage.replay import take_back
+from trafolens.fleet.transactions import HISTORY, retried, writing
 from trafolens.limits import LISTED_ROWS
 from trafolens.readers.options import TableOptions
 from trafolens.records.account import Account
@@ -170,7 +171,7 @@ def importing(
     is_feed: bool = False,
 ) -> Iterator[Import]:
     """Open an input's one transaction. A dry run does all the same work, and rolls it back."""
-    with (writing if sender.replaces else sharing)(engine) as connection:
+    with writing(engine, *[HISTORY] * bool(sender.replaces)) as connection:
         if sender.replaces:
             _undo(connection, sender, sender.replaces, now, "replaces")
         import_id = None if is_feed else secrets.token_hex(8)
@@ -214,9 +215,10 @@ def import_problems(engine: Engine, import_id: str) -> pl.DataFrame:
     return journal.unpacked(stored) if stored else problem_rows()
 
 
+@retried
 def undo_import(engine: Engine, sender: Sender, import_id: str, now: datetime) -> Undone:
     """Make the fleet as it would be had this file never come, whatever came before or after it."""
-    with writing(engine) as connection:
+    with writing(engine, HISTORY) as connection:
         removed = _undo(connection, sender, import_id, now, "import_id")
         return Undone(**_described(_find(connection, import_id)._mapping), assets_removed=removed)
 

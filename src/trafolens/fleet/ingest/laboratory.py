@@ -15,6 +15,7 @@ from trafolens.fleet.ingest.imports import Sender, importing
 from trafolens.fleet.ingest.reports import ImportReport, Outcome
 from trafolens.fleet.storage import journal, samples
 from trafolens.fleet.storage.nameplates import change_nameplates
+from trafolens.fleet.transactions import retried
 from trafolens.readers.laboratory.table import read_export
 from trafolens.readers.options import LabOptions
 from trafolens.records.account import Problems
@@ -24,6 +25,7 @@ from trafolens.records.quantities import GASES
 _EARLIEST_MS = -70 * 365 * DAY_MS
 
 
+@retried
 def import_export(
     engine: Engine,
     sender: Sender,

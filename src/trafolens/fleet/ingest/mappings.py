@@ -4,7 +4,7 @@ from typing import Literal
 
 from sqlalchemy import Connection, Engine, delete, insert, select
 
-from trafolens.fleet.database import take_turn
+from trafolens.fleet.transactions import take_turn
 from trafolens.readers.options import ColumnMap
 from trafolens.readers.tables.files import Remembered
 from trafolens.store.fleet_tables import mappings

@@ -10,7 +10,7 @@ from sqlalchemy import Connection, Engine
 
 from trafolens.errors import InputError, LimitError
 from trafolens.fleet.alerts.feeds import follow_push
-from trafolens.fleet.database import from_ms, hold
+from trafolens.fleet.database import from_ms
 from trafolens.fleet.ingest import identities, mappings
 from trafolens.fleet.ingest.identities import Identity
 from trafolens.fleet.ingest.imports import Import, Sender, importing
@@ -21,6 +21,7 @@ from trafolens.fleet.storage.keyed_readings import KEY
 from trafolens.fleet.storage.readings import store_readings
 from trafolens.fleet.storage.replaced import Replaced
 from trafolens.fleet.storage.tags import PUSHED, note_unmapped, pushed_tags
+from trafolens.fleet.transactions import hold_named, retried
 from trafolens.limits import LISTED_ROWS, MIB
 from trafolens.readers.historian.pushes import read_push
 from trafolens.readers.historian.table import read_reading_table
@@ -36,6 +37,7 @@ logger = logging.getLogger(__name__)
 _VALUES = pl.Schema({"row": pl.Int64, "quantity": pl.String, "at_ms": pl.Int64, "value": pl.Float64})
 
 
+@retried
 def import_readings(
     engine: Engine,
     sender: Sender,
@@ -216,5 +218,5 @@ def _write(run: Import, frame: pl.DataFrame, combined: pl.DataFrame | None) -> t
 def store_fed(connection: Connection, readings: pl.DataFrame, now: datetime) -> None:
     """Store what `place_values` has made of a connector's values."""
     if readings.height:
-        hold(connection, readings["asset_id"].unique())
+        hold_named(connection, readings["asset_id"].unique())
         store_readings(connection, _latest(readings)[0], None, now)

@@ -13,6 +13,7 @@ from trafolens.fleet.ingest.imports import Sender, importing
 from trafolens.fleet.ingest.reports import Outcome, RegisterReport
 from trafolens.fleet.storage.nameplates import PlateChange, change_nameplates
 from trafolens.fleet.storage.replaced import Replaced
+from trafolens.fleet.transactions import retried
 from trafolens.readers.options import TableOptions
 from trafolens.readers.register import read_register
 from trafolens.records.account import Problems
@@ -22,6 +23,7 @@ from trafolens.store import audit
 Entries = dict[str, dict[str, Any]]
 
 
+@retried
 def import_register(
     engine: Engine,
     sender: Sender,

@@ -11,9 +11,10 @@ import polars as pl
 from sqlalchemy import Connection, bindparam, func, select, update
 
 from trafolens.fleet.assets import stored_nameplates
-from trafolens.fleet.database import DAY_MS, among, fetch_frame, take_turn, to_ms
+from trafolens.fleet.database import DAY_MS, among, fetch_frame, to_ms
 from trafolens.fleet.ingest.combining import Member, combine, recalled
 from trafolens.fleet.storage.aliases import followed
+from trafolens.fleet.transactions import tags_of, take_turn
 from trafolens.readers.historian.tag_map import conversion_of
 from trafolens.records.account import Problem, Problems
 from trafolens.records.quantities import QUANTITIES
@@ -80,8 +81,7 @@ def place_values(
 
     Without a column `source`, a value is of whichever of `sources` has its address.
     """
-    for source in sorted(sources):
-        take_turn(connection, f"tags of {source}")
+    take_turn(connection, *tags_of(*sources))
     addresses = values["address"].unique()
     query = select(*tags.c[*_TAG, "rule", "signal", "last_ms"]).where(
         tags.c.source.in_(sources),

@@ -19,11 +19,12 @@ from trafolens.errors import INSTALL_TRAINING, InputError, ModelError, NotFoundE
 from trafolens.fleet.assess import temperatures
 from trafolens.fleet.assess.work import arrival_ms, load_work
 from trafolens.fleet.assets import Change, stored_nameplates
-from trafolens.fleet.database import DAY_MS, changing
+from trafolens.fleet.database import DAY_MS
 from trafolens.fleet.learning.sound_readings import measured_hours, sound_readings
 from trafolens.fleet.models import Models
 from trafolens.fleet.series.signals import HAS_READINGS, signals_of
 from trafolens.fleet.storage.nameplates import change_nameplates
+from trafolens.fleet.transactions import changing
 from trafolens.health.evidence.signals import SENSORS
 from trafolens.records.nameplate import Nameplate
 from trafolens.schema import to_json

@@ -12,10 +12,11 @@ from sqlalchemy import Connection, Engine, Row, delete, insert, select, update
 
 from trafolens.fleet.alerts.log import STANDS, alert_from_row
 from trafolens.fleet.alerts.sending import after_attempt, is_due
-from trafolens.fleet.database import among, sharing, writing
+from trafolens.fleet.database import among
 from trafolens.fleet.mail.letters import Letter, alert_letter, digest_letter
 from trafolens.fleet.mail.server import MailSettings, connected, mail_settings, message
 from trafolens.fleet.settings import read_setting, write_setting
+from trafolens.fleet.transactions import SETTINGS, writing
 from trafolens.schema import Schema
 from trafolens.settings import Settings
 from trafolens.store.fleet_tables import alerts, assets, mail
@@ -49,7 +50,7 @@ def send_due(engine: Engine, settings: Settings, now: datetime) -> None:
     # A date that is ahead was set by a clock that ran fast.
     if digest_at < monday <= now or digest_at > now + _WEEK:
         letter = digest_letter(engine, min(digest_at, now - _WEEK), _url(server), now)
-        with writing(engine) as connection:
+        with writing(engine, SETTINGS) as connection:
             write_setting(connection, "digest_at", now.isoformat())
             connection.execute(delete(mail).where(mail.c.created_at < now - _KEPT))
             for recipient in (one for one in server.recipients if one.digest):
@@ -80,7 +81,7 @@ def _queue(connection: Connection, recipient: str, letter: Letter, now: datetime
 def _queue_alerts(engine: Engine, server: MailSettings, now: datetime) -> None:
     """Put all that are new into one message, so that a first import sends no hundred."""
     query = select(alerts, assets.c.simulated).outerjoin_from(alerts, assets)
-    with sharing(engine) as connection:
+    with writing(engine) as connection:
         # One that an assessment is changing goes into the next message.
         new = select(alerts.c.id).where(alerts.c.to_mail).with_for_update(key_share=True, skip_locked=True)
         taken = among(connection, alerts.c.id, connection.scalars(new).all())

@@ -14,8 +14,8 @@ from sqlalchemy import Connection, Engine, delete, func, select
 
 from trafolens.fleet import limits
 from trafolens.fleet.alerts.sending import check_host
-from trafolens.fleet.database import writing
 from trafolens.fleet.settings import read_setting, write_setting
+from trafolens.fleet.transactions import SETTINGS, writing
 from trafolens.records.nameplate import Label
 from trafolens.schema import Schema
 from trafolens.settings import Settings
@@ -90,7 +90,7 @@ def mail_state(engine: Engine) -> MailState:
 def set_mail(engine: Engine, actor: str, settings: MailSettings, now: datetime) -> MailState:
     """Replace the settings. What waits for somebody who is no longer named is dropped."""
     check_host(settings.host, "host")
-    with writing(engine) as connection:
+    with writing(engine, SETTINGS) as connection:
         write_setting(connection, "email", settings.model_dump(mode="json"))
         if not read_setting(connection, "digest_at"):
             write_setting(connection, "digest_at", now.isoformat())

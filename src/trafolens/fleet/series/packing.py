@@ -1,18 +1,22 @@
 """Moving fresh readings into blocks, and giving the space that they took back."""
 
+import logging
 import time
 from collections.abc import Collection
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 from sqlalchemy import Connection, Engine, delete, select, update
 
-from trafolens.fleet.database import EPOCH, changing, fetch_frame, sharing, unheld
+from trafolens.fleet.database import EPOCH, fetch_frame
 from trafolens.fleet.series.blocks import Blocks
 from trafolens.fleet.series.traces import FOR_EVER_MS, traces_by_signal
-from trafolens.store.database import give_back_space
+from trafolens.fleet.transactions import changing, unheld, writing
+from trafolens.store.database import DOWN_OR_BUSY, give_back_space
 from trafolens.store.fleet_tables import assets
 from trafolens.store.leases import has_come
 from trafolens.store.reading_tables import readings
+
+logger = logging.getLogger(__name__)
 
 FRESH_FOR = timedelta(hours=1)
 # The migration marks the units whose readings an earlier release has stored.
@@ -30,12 +34,12 @@ def pack_due(engine: Engine, now: datetime, budget_s: float) -> None:
             if connection.scalar(due.limit(1)) is None:
                 give_back_space(connection)
                 return
-        with sharing(engine) as connection:
+        with writing(engine) as connection:
             until_s = time.monotonic() + _TRANSACTION_S
             if not (ids := connection.scalars(unheld(due.limit(_UNITS_AT_ONCE))).all()):
                 return
             for asset in ids:
-                _pack_some(connection, asset)
+                _pack_or_postpone(connection, asset, now)
                 if time.monotonic() > until_s:
                     break
 
@@ -46,13 +50,26 @@ def pack_units(engine: Engine, ids: Collection[str]) -> None:
         is_done = False
         while not is_done:
             with changing(engine, asset) as connection:
-                is_done = _pack_some(connection, asset)
+                is_done = _pack_or_postpone(connection, asset, datetime.now(UTC))
 
 
 def pack_held(connection: Connection, asset: str) -> None:
     """Pack all that a unit has, within the caller's transaction."""
     while not _pack_some(connection, asset):
         pass
+
+
+def _pack_or_postpone(connection: Connection, asset: str, now: datetime) -> bool:
+    """Keep one unit's failure, such as a damaged block, from the others. Its readings stay as rows."""
+    try:
+        with connection.begin_nested():
+            return _pack_some(connection, asset)
+    except DOWN_OR_BUSY:
+        raise
+    except Exception:
+        logger.exception("The readings of %r could not be packed", asset)
+        connection.execute(update(assets).where(assets.c.id == asset).values(pack_at=now + FRESH_FOR))
+        return True
 
 
 def _pack_some(connection: Connection, asset: str) -> bool:

@@ -9,9 +9,8 @@ from sqlalchemy import Connection, select
 
 from trafolens.fleet.database import to_ms
 from trafolens.fleet.series.traces import FOR_EVER_MS
+from trafolens.fleet.transactions import read_aliases
 from trafolens.store.fleet_tables import aliases
-
-_ALL = select(aliases)
 
 
 def followed(
@@ -19,7 +18,7 @@ def followed(
 ) -> pl.Series:
     """Give each row the asset that its name stood for at its time, or that it stands for now."""
     # There are few, and reading them all is quicker than naming an input's thousands of units.
-    if not (known := connection.execute(_ALL).all()):
+    if not (known := read_aliases(connection)):
         return ids
     rows = pl.DataFrame({"name": ids}).with_columns(
         at_ms=FOR_EVER_MS - 1 if at_ms is None else pl.Series(at_ms)

@@ -68,6 +68,12 @@ def named_assets(connection: Connection, ids: Collection[str]) -> set[str]:
     return set(ids).intersection(asset for entry in _naming(connection, ids) for asset in entry.assets)
 
 
+def units_named_by(connection: Connection, owner: str) -> set[str]:
+    """Return the assets of an import's or a piece of work's entries."""
+    named = select(contents.c.assets).join_from(journal, contents).where(journal.c.owner == owner)
+    return {asset for ids in connection.scalars(named) for asset in ids}
+
+
 def entries(
     connection: Connection, kinds: Collection[str], ids: Collection[str]
 ) -> Iterator[tuple[str, pl.DataFrame]]:

@@ -4,10 +4,12 @@ Each reading knows the file that brought it. What a file repeats or replaces goe
 it takes the place of a reading whose file is undone. A feed's readings cannot be undone.
 """
 
+from collections.abc import Collection
 from datetime import datetime
+from typing import Any
 
 import polars as pl
-from sqlalchemy import Connection, insert, select
+from sqlalchemy import Connection, Select, insert, select
 
 from trafolens.fleet.database import fetch_frame
 from trafolens.fleet.series import traces
@@ -79,15 +81,32 @@ def _latest_versions(connection: Connection, keys: pl.DataFrame) -> pl.DataFrame
     return latest
 
 
-def take_back_readings(connection: Connection, import_id: str) -> set[str]:
-    """Remove an import's readings, once its entries are out of the journal. Return their assets."""
-    if (file := connection.scalar(select(reading_files.c.number).filter_by(import_id=import_id))) is None:
-        return set()
-    holding = select(*blocks.c["asset_id", "quantity", "first_ms", "last_ms"]).where(
+def _file_of(connection: Connection, import_id: str) -> int | None:
+    file: int | None = connection.scalar(select(reading_files.c.number).filter_by(import_id=import_id))
+    return file
+
+
+def _blocks_of(file: int) -> Select[*tuple[Any, ...]]:
+    return select(*blocks.c["asset_id", "quantity", "first_ms", "last_ms"]).where(
         blocks.c.step_ms == RAW, blocks.c.first_file <= file, blocks.c.last_file >= file
     )
-    named = set()
-    for asset in set(fetch_frame(connection, holding)["asset_id"]):
+
+
+def units_with_readings(connection: Connection, import_id: str) -> set[str]:
+    """Return the units that may have readings of an import."""
+    if (file := _file_of(connection, import_id)) is None:
+        return set()
+    # One statement sees one moment, so packing cannot hide a unit from it.
+    fresh = select(readings.c.asset_id).filter_by(file=file)
+    return set(connection.scalars(fresh.union(_blocks_of(file).with_only_columns(blocks.c.asset_id))))
+
+
+def take_back_readings(connection: Connection, import_id: str, held: Collection[str]) -> set[str]:
+    """Remove an import's readings, once its entries are out of the journal. Return their assets."""
+    if (file := _file_of(connection, import_id)) is None:
+        return set()
+    holding, named = _blocks_of(file), set()
+    for asset in set(fetch_frame(connection, holding)["asset_id"]).intersection(held):
         # A fresh reading may hide one of this file's.
         pack_held(connection, asset)
         spans = fetch_frame(connection, holding.filter_by(asset_id=asset)).group_by("quantity")

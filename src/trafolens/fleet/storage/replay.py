@@ -10,6 +10,7 @@ from trafolens.fleet.assets import Change, mark_changed
 from trafolens.fleet.database import among
 from trafolens.fleet.series.signals import HAS_READINGS
 from trafolens.fleet.storage import electrical, journal, nameplates, readings, samples
+from trafolens.fleet.transactions import hold
 from trafolens.store.fleet_tables import assets, events, own_limits, work
 from trafolens.store.source_tables import tags
 
@@ -34,12 +35,15 @@ def take_back(
     connection: Connection, owner: str, now: datetime, touched: Collection[str] = ()
 ) -> tuple[set[str], list[str]]:
     """Make it as if an import or some work had never come. Return its assets, and those that go with it."""
+    # In this order, since a later file may meanwhile move a reading into the journal.
+    reached = readings.units_with_readings(connection, owner)
+    hold(connection, reached | journal.units_named_by(connection, owner))
     named = set(touched)
     for kind, frame in journal.take_out(connection, owner):
         named.update(ids := frame["asset_id"].unique())
         if kind != readings.KIND:
             _REPLAYS[kind](connection, ids, now)
-    named |= readings.take_back_readings(connection, owner)
+    named |= readings.take_back_readings(connection, owner, reached)
     mark_changed(connection, named, Change.RECORDS, now)
     bare = select(assets.c.id).where(
         among(connection, assets.c.id, named - journal.named_assets(connection, named)),

@@ -1,13 +1,15 @@
 """Keeping a unit's tags with it, finding those that are pushed, and noting those that nobody has placed."""
 
+from collections.abc import Collection
 from functools import lru_cache
 
 import polars as pl
 from sqlalchemy import Connection, Engine, func, select, update
 
 from trafolens.errors import NotFoundError
-from trafolens.fleet.database import take_turn
+from trafolens.fleet.database import among
 from trafolens.fleet.limits import UNMAPPED_TAGS
+from trafolens.fleet.transactions import hold, tags_of, take_turn
 from trafolens.records.tags import ADDRESS_CHARACTERS, IS_A_STATE
 from trafolens.store.source_tables import links, tags, unmapped_tags
 from trafolens.store.statements import upsert
@@ -18,6 +20,13 @@ PUSHED = ""
 # The year 3000. A device may send any number for a time.
 _LATEST_MS = 32_503_680_000_000
 _PUSH_SOURCES = select(links.c.name, links.c.revision).where(links.c.protocol == "push", links.c.enabled)
+
+
+def hold_with_tags(connection: Connection, ids: Collection[str], *turns: str) -> None:
+    """Hold units whose tags are to move or go. A connector holds its tags while it waits for a unit."""
+    sources = select(tags.c.source).where(among(connection, tags.c.asset_id, ids)).distinct()
+    take_turn(connection, *tags_of(*connection.scalars(sources)), *turns)
+    hold(connection, ids)
 
 
 def move_tags(connection: Connection, source: str, target: str) -> None:

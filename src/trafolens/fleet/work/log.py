@@ -10,11 +10,12 @@ from sqlalchemy import Connection, Engine, Row, delete, insert, select
 from trafolens.dga.standards.faults import Fault
 from trafolens.errors import ConflictError, InputError, NotFoundError
 from trafolens.fleet.assets import Change, Deleted, ensure_assets, existing_assets, find_asset, mark_changed
-from trafolens.fleet.database import checked_time, hold, sharing, to_ms, writing
+from trafolens.fleet.database import checked_time, to_ms
 from trafolens.fleet.storage.aliases import present_name
 from trafolens.fleet.storage.moving import move_records
 from trafolens.fleet.storage.nameplates import PlateChange, change_nameplates
 from trafolens.fleet.storage.replay import take_back
+from trafolens.fleet.transactions import HISTORY, NEW_NAMES, hold, hold_named, retried, writing
 from trafolens.fleet.units import check_free
 from trafolens.records.nameplate import (
     POSITION_FIELDS,
@@ -95,14 +96,16 @@ def logged_work(row: Any) -> LoggedWork:
     )
 
 
+@retried
 def add_work(
     engine: Engine, actor: str, request: WorkRequest, now: datetime, replaces: str | None = None
 ) -> LoggedWork:
     """Record work, in the place of the entry that it `replaces`. Sending it twice records it once."""
     time = checked_time(request.time, now)
-    with (writing if replaces or request.moved_to else sharing)(engine) as connection:
+    turns = [HISTORY, NEW_NAMES] if request.moved_to else [HISTORY] if replaces else []
+    with writing(engine, *turns) as connection:
         asset = find_asset(connection, present_name(connection, request.asset, time)).id
-        hold(connection, [asset])
+        hold_named(connection, {asset, *existing_assets(connection, [request.moved_to or asset])})
         row = {
             "asset_id": asset,
             "at": time,
@@ -212,6 +215,7 @@ def _remove(connection: Connection, actor: str, row: Row[*tuple[Any, ...]], now:
         raise ConflictError(
             f"This moved a history to “{row.moved_to}”. To take that back, merge the two units.", "id"
         )
+    hold(connection, [row.asset_id])
     connection.execute(delete(work).filter_by(id=row.id))
     audit.record(
         connection, actor, "work.delete", logged_work(row._mapping).model_dump_json(exclude_none=True)
@@ -220,8 +224,9 @@ def _remove(connection: Connection, actor: str, row: Row[*tuple[Any, ...]], now:
     take_back(connection, row.id, now, [row.asset_id])
 
 
+@retried
 def delete_work(engine: Engine, actor: str, work_id: str, now: datetime) -> Deleted:
     """Delete an entry, which brings back the findings that it ended."""
-    with writing(engine) as connection:
+    with writing(engine, HISTORY) as connection:
         _remove(connection, actor, _find(connection, work_id), now)
     return Deleted(deleted=1)

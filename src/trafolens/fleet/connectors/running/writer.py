@@ -10,10 +10,10 @@ import polars as pl
 from sqlalchemy import Connection, Engine, bindparam, select, update
 
 from trafolens.fleet.connectors.running.link import Link
-from trafolens.fleet.database import sharing, take_turn
 from trafolens.fleet.ingest.readings import store_fed
 from trafolens.fleet.ingest.tag_values import count_values, place_values
 from trafolens.fleet.storage.tags import note_unmapped
+from trafolens.fleet.transactions import LINKS, tags_of, take_turn, writing
 from trafolens.records.tags import TagValue, value_frame
 from trafolens.store.database import DOWN_OR_BUSY
 from trafolens.store.source_tables import links, tags
@@ -100,7 +100,7 @@ class Writer:
         if not (batches := [batch for batch in batches if not batch.link.is_broken]):
             return
         try:
-            with sharing(self._engine) as connection:
+            with writing(self._engine) as connection:
                 _store(connection, batches, datetime.now(UTC))
         except DOWN_OR_BUSY:
             raise
@@ -122,6 +122,8 @@ class Writer:
 
 def _store(connection: Connection, batches: Sequence[Batch], now: datetime) -> None:
     names = {batch.link.name for batch in batches}
+    # Before the revisions are read, so that they cannot change until the commit.
+    take_turn(connection, *tags_of(*names))
     query = select(links.c.name, links.c.revision).where(links.c.name.in_(names))
     revisions = {row.name: row.revision for row in connection.execute(query)}
     batches = [batch for batch in batches if batch.link.name in revisions]
@@ -150,5 +152,5 @@ def _store(connection: Connection, batches: Sequence[Batch], now: datetime) -> N
         )
     if placed:
         # Last, since the leases are in the same rows and must not wait for a unit that is held.
-        take_turn(connection, "links")
+        take_turn(connection, LINKS)
         count_values(connection, placed)

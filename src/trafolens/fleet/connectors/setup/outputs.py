@@ -8,7 +8,7 @@ from trafolens.errors import InputError, NotFoundError
 from trafolens.fleet.assets import Deleted, existing_assets
 from trafolens.fleet.connectors.setup.links import LinkState, save_link, state_of
 from trafolens.fleet.connectors.setup.settings import OutputProtocol, OutputSettings, check_output
-from trafolens.fleet.database import writing
+from trafolens.fleet.transactions import LINKS, writing
 from trafolens.store import audit
 from trafolens.store.source_tables import links
 from trafolens.store.statements import Page
@@ -30,7 +30,7 @@ def put_output(
 ) -> Output:
     """Replace the one output of a protocol."""
     check_output(settings, protocol)
-    with writing(engine) as connection:
+    with writing(engine, LINKS) as connection:
         if unknown := set(settings.assets or []) - existing_assets(connection, settings.assets or []):
             raise InputError(f"There is no unit “{min(unknown)}”.", "assets")
         save_link(connection, _name(protocol), protocol, settings)
@@ -48,7 +48,7 @@ def list_outputs(engine: Engine, now: datetime) -> Page[Output]:
 
 def delete_output(engine: Engine, actor: str, protocol: OutputProtocol) -> Deleted:
     """Stop an output, and forget its settings."""
-    with writing(engine) as connection:
+    with writing(engine, LINKS) as connection:
         if not connection.execute(delete(links).filter_by(name=_name(protocol))).rowcount:
             raise NotFoundError("There is no such output.", "protocol")
         audit.record(connection, actor, "output.delete", protocol)

@@ -14,8 +14,9 @@ from trafolens.fleet.assets import Deleted
 from trafolens.fleet.connectors.setup import tag_lists, tag_map
 from trafolens.fleet.connectors.setup.links import LinkState, save_link, state_of
 from trafolens.fleet.connectors.setup.settings import SourceRequest, SourceSettings, check_source
-from trafolens.fleet.database import from_ms, writing
+from trafolens.fleet.database import from_ms
 from trafolens.fleet.ingest.identities import NearIds
+from trafolens.fleet.transactions import retried, tags_of, take_turn, writing
 from trafolens.schema import NAME_PATTERN
 from trafolens.store import audit
 from trafolens.store.source_tables import links, tags, unmapped_tags
@@ -78,6 +79,7 @@ def get_source(engine: Engine, name: str, now: datetime) -> SourceWithTags:
     return SourceWithTags(**_described(row, now), tags=tag_lists.list_tags(engine, name).items)
 
 
+@retried
 def put_source(
     engine: Engine,
     actor: str,
@@ -90,7 +92,8 @@ def put_source(
     if not re.fullmatch(NAME_PATTERN, name):
         raise InputError("Use up to 64 letters, digits, dots, hyphens and underscores.", "name")
     check_source(request, now)
-    with writing(engine) as connection:
+    with writing(engine, *tags_of(name)) as connection:
+        take_turn(connection, "new sources")
         names = connection.scalars(select(links.c.name).where(~links.c.is_output)).all()
         if name not in names and len(names) >= limits.SOURCES:
             raise LimitError(f"There may be {limits.SOURCES} sources. Delete one first.")
@@ -113,9 +116,10 @@ def put_source(
     return get_source(engine, name, now)
 
 
+@retried
 def delete_source(engine: Engine, actor: str, name: str) -> Deleted:
     """Delete a source and its tags. Its readings stay."""
-    with writing(engine) as connection:
+    with writing(engine, *tags_of(name)) as connection:
         if not connection.execute(delete(links).filter_by(name=name, is_output=False)).rowcount:
             raise tag_map.no_such_source("name")
         connection.execute(delete(unmapped_tags).filter_by(source=name))

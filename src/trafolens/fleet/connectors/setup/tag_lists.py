@@ -9,9 +9,10 @@ from sqlalchemy import ColumnElement, Engine, delete, func, select
 from trafolens import limits
 from trafolens.fleet.assets import Deleted
 from trafolens.fleet.connectors.setup.tag_map import settings_of
-from trafolens.fleet.database import from_ms, writing
+from trafolens.fleet.database import from_ms
 from trafolens.fleet.ingest.tag_values import rule_of
 from trafolens.fleet.storage.tags import PUSHED
+from trafolens.fleet.transactions import retried, writing
 from trafolens.records.tags import Tag, TagRule
 from trafolens.schema import Schema
 from trafolens.store.source_tables import tags, unmapped_tags
@@ -101,6 +102,7 @@ def list_unmapped(
     return Page(total=total, items=items)
 
 
+@retried
 def forget_unmapped(engine: Engine, source: str | None) -> Deleted:
     """Empty the list of one source, or of all. A tag that is seen again comes back."""
     with writing(engine) as connection:

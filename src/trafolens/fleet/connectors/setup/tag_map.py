@@ -13,10 +13,11 @@ from trafolens.errors import InputError, LimitError, NotFoundError
 from trafolens.fleet.assets import Deleted, ensure_assets, stored_nameplates
 from trafolens.fleet.connectors.setup.links import restart_link
 from trafolens.fleet.connectors.setup.settings import SourceSettings
-from trafolens.fleet.database import among, to_ms, writing
+from trafolens.fleet.database import among, to_ms
 from trafolens.fleet.ingest.identities import Identity, NearIds, assets_of_file, similar_assets
 from trafolens.fleet.ingest.tag_values import NEEDS_VOLTAGE, THE_TAG, rule_of
 from trafolens.fleet.storage.tags import PUSHED
+from trafolens.fleet.transactions import retried, tags_of, writing
 from trafolens.readers.historian.tag_map import read_tag_table, settled
 from trafolens.readers.options import TableOptions
 from trafolens.readers.plant.addresses import check_address
@@ -165,6 +166,7 @@ def replace_tags(
     _store(connection, source, settings, placing.rules, now, keep_others=False)
 
 
+@retried
 def import_tags(
     engine: Engine,
     actor: str,
@@ -183,7 +185,7 @@ def import_tags(
     else:
         given, account, problems = read_tag_table(content, options)
     left_unmapped = len(account.row_numbers) - len(given) - len(problems)
-    with writing(engine) as connection:
+    with writing(engine, *tags_of(source)) as connection:
         settings = settings_of(connection, source)
         placing = _checked(connection, settings.protocol, given, near_ids)
         rules = (placing.whole() if is_json else placing).rules
@@ -208,9 +210,10 @@ def import_tags(
     return report
 
 
+@retried
 def delete_tag(engine: Engine, actor: str, source: str, address: str, asset: str | None) -> Deleted:
     """Take an address out of the map, for one unit or for all. Its readings stay."""
-    with writing(engine) as connection:
+    with writing(engine, *tags_of(source)) as connection:
         own = delete(tags).filter_by(source=source, address=address, **({"asset_id": asset} if asset else {}))
         if not (count := connection.execute(own).rowcount):
             raise NotFoundError("The source has no such tag.", "address")
