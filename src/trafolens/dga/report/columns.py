@@ -2,14 +2,14 @@
 
 import struct
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
-import orjson
 from numpy.typing import NDArray
 from pydantic import Field
 
 from trafolens.dga.model.predictor import DgaPredictor, chunks, coverage
+from trafolens.dga.report.brief import rounded
 from trafolens.dga.report.words import OUT_OF_SCOPE
 from trafolens.dga.standards.faults import FAULTS, Fault
 from trafolens.dga.standards.ieee import STATUSES, Status
@@ -17,17 +17,13 @@ from trafolens.errors import InputError
 from trafolens.limits import BATCH_SAMPLES
 from trafolens.records.gases import ENOUGH_GASES, AgeYears, Compartment, Fluid, Ppm, Samples, Scope, gas_field
 from trafolens.records.quantities import GASES
-from trafolens.schema import FloatColumn, ModelRef, Schema, to_json
+from trafolens.schema import FloatColumn, ModelRef, Schema
 
 Column = Annotated[list[Ppm | None], Field(max_length=BATCH_SAMPLES)]
 
 _STATUSES = np.array(STATUSES, dtype=object)
 # A fault's position of -1 gives the last, and a flag counts from 1 where the model holds.
 _FAULTS, _FLAGS = np.array([*FAULTS, None], dtype=object), np.array([None, False, True], dtype=object)
-# Writing six thousand numbers takes as long as the model does. With four decimals, they are looked up.
-_STEPS = 10_000
-_NUMBERS = to_json(np.append(np.arange(_STEPS + 1) / _STEPS, np.nan))[1:-1].split(b",")
-_WRITTEN = np.strings.rjust(np.strings.add(_NUMBERS, b","), 8)
 
 
 def _floats(column: list[float | None]) -> NDArray[np.float64]:
@@ -92,7 +88,7 @@ class ResultColumns(ProbabilityColumns):
 def result_columns(
     predictor: DgaPredictor, samples: Samples, only_probabilities: bool = False
 ) -> ProbabilityColumns:
-    """Diagnose each row. The probabilities are JSON already."""
+    """Diagnose each row."""
     reason = OUT_OF_SCOPE.get(Scope(samples.scope[0])) if len(samples) else None
     if only_probabilities:
         parts = [
@@ -113,10 +109,8 @@ def result_columns(
     )
 
 
-def _by_fault(probabilities: NDArray[np.float32], modelled: NDArray[np.bool_]) -> dict[Fault, Any]:
-    steps = np.rint(probabilities.T * _STEPS).astype(np.intp, order="C")
+def _by_fault(probabilities: NDArray[np.float32], modelled: NDArray[np.bool_]) -> dict[Fault, FloatColumn]:
+    columns = rounded(np.ascontiguousarray(probabilities.T))
     if not modelled.all():
-        steps[:, ~modelled] = -1
-    cells = _WRITTEN.take(steps, mode="wrap")
-    lists = (orjson.Fragment(b"[%b]" % column.tobytes()[:-1]) for column in cells)
-    return dict(zip(FAULTS, lists, strict=True))
+        columns[:, ~modelled] = np.nan
+    return dict(zip(FAULTS, columns, strict=True))
