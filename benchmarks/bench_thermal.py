@@ -2,6 +2,7 @@
 
 from collections import deque
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -60,14 +61,15 @@ def server_and_decoders(system):
 
 
 def server_seconds(system, route, body, repeats, **query):
-    """Return the server's own and its kernel's CPU time for one request, after one to warm up."""
+    """Return the CPU time of the server and its decoders for one request, after one to warm up."""
 
     def post():
         with system.client.stream("POST", f"/v1/thermal/{route}", content=body, params=query) as answer:
             deque(answer.raise_for_status().iter_raw(), 0)
 
     def used_s():
-        return np.sum([process.cpu_times()[:2] for process in server_and_decoders(system)], 0)
+        # The third and fourth are those of decoders that have ended.
+        return np.sum([process.cpu_times()[:4] for process in server_and_decoders(system)])
 
     post()
     before_s = used_s()
@@ -85,17 +87,18 @@ def through_http(form, year, decade):
         query["format"] = "json" if form == "csv" else form
     with Embedded("thermal") as system:
         spans = ((year, 10), (decade, 2))
-        one_s, ten_s = (server_seconds(system, "simulate", body(*s), n, **query).sum() for s, n in spans)
+        one_s, ten_s = (server_seconds(system, "simulate", body(*s), n, **query) for s, n in spans)
         return one_s, ten_s, f"{peak_mib(system, body(*decade), query):,.0f}"
 
 
 def peak_mib(system, body, query):
     """Return the most memory that the server and its decoder hold together, sampled during two requests."""
-    processes, samples = server_and_decoders(system), []
+    samples = []
     with ThreadPoolExecutor(1) as pool:
         requests = pool.submit(server_seconds, system, "simulate", body, 1, **query)
         while not wait([requests], 0.002).done:
-            samples.append(sum(process.memory_info().rss for process in processes))
+            with suppress(psutil.NoSuchProcess):
+                samples.append(sum(process.memory_info().rss for process in server_and_decoders(system)))
     requests.result()
     return max(samples) / 2**20
 
@@ -167,9 +170,7 @@ def other_answers(system):
     rows = []
     for route, what, body, query, repeats in cases:
         content = orjson.dumps(body) if isinstance(body, dict) else body
-        rows.append(
-            (route, what, f"{1e3 * server_seconds(system, route, content, repeats, **query).sum():,.1f}")
-        )
+        rows.append((route, what, f"{1e3 * server_seconds(system, route, content, repeats, **query):,.1f}"))
     print_table(["Route", "Input", "Server CPU [ms]"], rows)
 
 

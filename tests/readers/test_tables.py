@@ -14,6 +14,8 @@ from hypothesis import strategies as st
 from python_calamine import CalamineWorkbook
 
 from trafolens.errors import InputError, LimitError
+from trafolens.readers import text
+from trafolens.readers.options import TableOptions
 from trafolens.readers.tables import files, plain_text
 from trafolens.readers.tables.headings import Vocabulary
 from trafolens.readers.tables.sources import read_table
@@ -57,6 +59,21 @@ def test_a_table_reads_the_same_however_it_was_saved(form):
     ]
     np.testing.assert_array_equal(table.numbers("h2").values, [1.5, 20])
     np.testing.assert_array_equal(table.numbers("co2").values, [1234, np.nan])
+
+
+@pytest.mark.parametrize("form", ["windows", "bom", "unicode text"])
+def test_a_long_text_is_decoded_as_a_short_one_is(form, monkeypatch):
+    monkeypatch.setattr(text, "_MOST_BYTES_HERE", 0)
+    assert read_table(SAVED[form], COLUMNS).text("unit").to_list() == ["007", "Süd"]
+
+
+def test_a_long_text_honours_its_encoding(monkeypatch):
+    monkeypatch.setattr(text, "_MOST_BYTES_HERE", 0)
+    content = CLEAN.replace("Süd", "Юг").encode("cp1251")
+    assert read_table(content, COLUMNS, TableOptions(encoding="cp1251")).text("unit")[1] == "Юг"
+    for wrong in ("utf-8", "--help"):
+        with pytest.raises(InputError, match=f"is not in “{wrong}”"):
+            read_table(content, COLUMNS, TableOptions(encoding=wrong))
 
 
 def test_cells_that_are_not_plain_numbers():

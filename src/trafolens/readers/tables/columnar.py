@@ -31,13 +31,20 @@ def is_columnar(content: bytes) -> bool:
     return bool(_PARQUET_OR_ARROW.match(content))
 
 
+def opened(content: bytes | BinaryIO) -> tuple[BinaryIO, int, bytes]:
+    """Return a table's file at its start, with its size and its first bytes. Refuse one that is too large."""
+    file = BytesIO(content) if isinstance(content, bytes) else content
+    if (size := file.seek(0, os.SEEK_END)) > limits.TABLE_BYTES:
+        raise LimitError(f"A table may have {limits.TABLE_BYTES // limits.MIB} MiB. Split it.", "file")
+    file.seek(0)
+    head = file.read(8)
+    file.seek(0)
+    return file, size, head
+
+
 def read_columnar(content: bytes | BinaryIO) -> pl.DataFrame:
     """Return a file's columns as numbers, times or text, within the limits of any table."""
-    file = BytesIO(content) if isinstance(content, bytes) else content
-    size = file.seek(0, os.SEEK_END)
-    file.seek(0)
-    if size > limits.TABLE_BYTES:
-        raise LimitError(f"A table may have {limits.TABLE_BYTES // limits.MIB} MiB. Split it.", "file")
+    file, size, _ = opened(content)
     caps = {
         "size_bytes": size,
         "memory_bytes": min(limits.workbook_memory_bytes(size), 8 * limits.TABLE_BYTES),

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import chain, islice, zip_longest
 from operator import iadd
+from typing import BinaryIO
 
 import numpy as np
 import polars as pl
@@ -55,7 +56,7 @@ class _Candidate:
 
 
 def read_file(
-    content: bytes,
+    content: bytes | BinaryIO,
     vocabulary: Vocabulary,
     options: TableOptions,
     *,

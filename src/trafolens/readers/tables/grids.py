@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
+from typing import BinaryIO
 
 import orjson
 import polars as pl
@@ -16,10 +17,10 @@ import polars as pl
 from trafolens import limits
 from trafolens.errors import InputError, LimitError
 from trafolens.readers.tables import unpacking
-from trafolens.readers.tables.columnar import is_columnar, read_columnar
+from trafolens.readers.tables.columnar import is_columnar, opened, read_columnar
 from trafolens.readers.tables.numbers import DecimalMark
 from trafolens.readers.tables.plain_text import plain_rows
-from trafolens.readers.text import decoded
+from trafolens.readers.text import as_utf8
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
@@ -41,17 +42,16 @@ class Grid:
 
 
 @contextmanager
-def grids(content: bytes, encoding: str | None = None) -> Iterator[list[Grid]]:
+def grids(content: bytes | BinaryIO, encoding: str | None = None) -> Iterator[list[Grid]]:
     """Give every reading of a file. Their rows are read inside the block."""
-    if len(content) > limits.TABLE_BYTES:
-        raise LimitError(f"A table may have {limits.TABLE_BYTES // limits.MIB} MiB. Split it.", "file")
+    file, size_bytes, head = opened(content)
     try:
-        if is_columnar(content):
-            yield [Grid(_as_text(read_columnar(content)), ".")]
+        if is_columnar(head):
+            yield [Grid(_as_text(read_columnar(file)), ".")]
+        elif head.startswith(_WORKBOOKS):
+            yield _sheets(file.read())
         else:
-            yield (
-                _sheets(content) if content.startswith(_WORKBOOKS) else _delimited(decoded(content, encoding))
-            )
+            yield _delimited(as_utf8(file, size_bytes, encoding))
     except csv.Error as error:
         raise _damaged(error) from error
 
@@ -67,13 +67,7 @@ def _as_text(frame: pl.DataFrame) -> Iterator[list[str]]:
         yield from map(list, zip(*texts, strict=True))
 
 
-def _delimited(text: str) -> list[Grid]:
-    # In pieces, since encoding hundreds of megabytes at once would hold up other requests.
-    with io.BytesIO() as file:
-        for start in range(0, len(text), limits.MIB):
-            file.write(text[start : start + limits.MIB].encode(errors="replace"))
-        utf8 = file.getvalue()
-
+def _delimited(utf8: bytes) -> list[Grid]:
     def rows(separator: str) -> Iterator[list[str]]:
         lines = io.TextIOWrapper(io.BytesIO(utf8), encoding="utf-8-sig", newline="")
         return csv.reader(lines, delimiter=separator, skipinitialspace=True)

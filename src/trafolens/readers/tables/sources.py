@@ -1,18 +1,17 @@
 """A table from wherever a caller has it: a file's content, an upload, a path, or a pandas or polars frame."""
 
 from dataclasses import replace
-from io import BytesIO
 from os import PathLike
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
-from typing import Any, TypeAlias
+from typing import Any, BinaryIO, TypeAlias, cast
 
 import numpy as np
 import polars as pl
 
 from trafolens.errors import InputError
 from trafolens.readers.options import TableOptions
-from trafolens.readers.tables.columnar import is_columnar, read_columnar
+from trafolens.readers.tables.columnar import is_columnar, opened, read_columnar
 from trafolens.readers.tables.files import Remembered, read_file
 from trafolens.readers.tables.header import layout_of, locate
 from trafolens.readers.tables.headings import Vocabulary
@@ -41,12 +40,10 @@ def read_table(
     if isinstance(source, str | PathLike):
         source = Path(source).read_bytes()
     if isinstance(source, bytes | SpooledTemporaryFile):
-        # A large upload goes from the disk to the decoder, and is never held here.
-        file: Any = BytesIO(source) if isinstance(source, bytes) else source
-        head = file.read(8)
-        file.seek(0)
+        # A large upload goes from the disk to a decoder, and is never held here.
+        file, _, head = opened(cast(BinaryIO, source))
         if not is_columnar(head):
-            return read_file(file.read(), vocabulary, options, remembered=remembered, join_sheets=join_sheets)
+            return read_file(file, vocabulary, options, remembered=remembered, join_sheets=join_sheets)
         source = _with_its_index(read_columnar(file), vocabulary)
     if isinstance(source, pl.DataFrame):
         columns = source.get_columns()
