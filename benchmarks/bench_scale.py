@@ -105,6 +105,11 @@ def storage(kind):
             store_readings(connection, history.with_columns((pl.col("value") * noise).round(2)), None, now)
         pack_units(engine, IDS)
         usual_s, late_s = (least_s(lambda late=late: push(late), 4) for late in (False, True))
+        before_bytes = psutil.Process().io_counters().write_chars
+        for _ in range(50):
+            push(is_late=False)
+        written_bytes = (psutil.Process().io_counters().write_chars - before_bytes) / 50 / 5_000
+        pack_units(engine, IDS)
         theirs_s = least_s(lambda: own_backup(settings))
         ours_s = least_s(lambda: back_up(engine, settings, io.BytesIO()))
         export_s = least_s(
@@ -114,6 +119,7 @@ def storage(kind):
     return {
         "A push of 5,000 values [ms]": f"{1e3 * usual_s:,.0f}",
         "The same, with one value three days late [ms]": f"{1e3 * late_s:,.0f}",
+        "Written for each pushed value [bytes]": f"{written_bytes:,.0f}" if kind == "SQLite" else "",
         "The database's own backup [s]": f"{theirs_s:.2f}",
         "Our backup [s]": f"{ours_s:.2f}",
         "Ours over its own": f"{ours_s / theirs_s:.1f}",

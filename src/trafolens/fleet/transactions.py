@@ -5,6 +5,7 @@ needs in this order: `HISTORY`, sources' tags, `NEW_NAMES`, units by their id, a
 learns of a unit only on its way may leave that order, and is `retried` if it then meets another head-on.
 """
 
+import sqlite3
 import zlib
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
@@ -42,12 +43,30 @@ class OvertakenError(UnavailableError):
 @contextmanager
 def writing(engine: Engine, *turns: str) -> Iterator[Connection]:
     """Open a transaction. It must `hold` each unit before it reads or changes its records."""
-    with engine.begin() as connection:
-        is_sqlite = engine.dialect.name == "sqlite"
-        connection.exec_driver_sql("BEGIN IMMEDIATE" if is_sqlite else "SET LOCAL lock_timeout = '30s'")
+    with engine.connect() as connection, _begun(connection):
         connection.info.pop(aliases.name, None)
         take_turn(connection, *turns)
         yield connection
+
+
+@contextmanager
+def _begun(connection: Connection) -> Iterator[None]:
+    if connection.dialect.name != "sqlite":
+        with connection.begin():
+            connection.exec_driver_sql("SET LOCAL lock_timeout = '30s'")
+            yield
+        return
+    driver: Any = connection.connection.driver_connection
+    # SQLite keeps the old pages of each statement. In a file they would be half of what a push writes, but
+    # memory would not do for a migration or a restore.
+    driver.execute("PRAGMA temp_store=MEMORY")
+    try:
+        with connection.begin():
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield
+    finally:
+        with suppress(sqlite3.Error):
+            driver.execute("PRAGMA temp_store=DEFAULT")
 
 
 @contextmanager
