@@ -5,10 +5,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from alembic import command
-from alembic.config import Config
 from filelock import FileLock
-from sqlalchemy import Connection, Engine, create_engine, event
+from sqlalchemy import Connection, Engine, create_engine, event, text
 from sqlalchemy.exc import InterfaceError, OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
@@ -82,6 +80,10 @@ def give_back_space(connection: Connection) -> None:
 
 def migrate(engine: Engine, revision: str = "head") -> None:
     """Apply any migrations that the database lacks, up to a revision."""
+    # Alembic takes a fifth of a command's time to load, and most commands have nothing to migrate.
+    from alembic import command
+    from alembic.config import Config
+
     config = Config()
     config.set_main_option("script_location", "trafolens.store:migrations")
     with engine.begin() as connection:
@@ -92,10 +94,19 @@ def migrate(engine: Engine, revision: str = "head") -> None:
         command.upgrade(config, revision)
 
 
+def _is_up_to_date(engine: Engine) -> bool:
+    """Compare the database's revision with the number in the last migration's name."""
+    last = max(Path(__file__).with_name("migrations").glob("versions/r*.py")).name
+    with engine.connect() as connection, suppress(OperationalError):
+        return last.startswith(f"r{connection.scalar(text('SELECT version_num FROM alembic_version'))}_")
+    return False
+
+
 def open_database(settings: Settings) -> Engine:
     """Connect, and in embedded mode migrate. A shared database is migrated by `trafolens init` alone."""
     engine = connect(settings)
     if not settings.database_url:
         with FileLock(settings.data_dir / ".migration.lock"):
-            migrate(engine)
+            if not _is_up_to_date(engine):
+                migrate(engine)
     return engine

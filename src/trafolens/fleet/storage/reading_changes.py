@@ -6,7 +6,19 @@ from functools import cache
 
 import orjson
 import polars as pl
-from sqlalchemy import JSON, Connection, DateTime, Text, bindparam, case, cast, column, func, update
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Connection,
+    DateTime,
+    Text,
+    bindparam,
+    case,
+    cast,
+    column,
+    func,
+    update,
+)
 from sqlalchemy.sql.dml import ReturningUpdate
 
 from trafolens.fleet.assets import READINGS_DELAY, Change, mark_changed, marking
@@ -24,12 +36,6 @@ _MANY_VALUES = 300
 _LATE_STAY = timedelta(seconds=10)
 # Not the epoch itself, which marks a unit that was never packed.
 _LONG_DUE = EPOCH + timedelta(seconds=10)
-_FROM = bindparam("from_ms", type_=assets.c.changed_from_ms.type)
-_CHANGED_FROM = (
-    update(assets)
-    .where(assets.c.id == bindparam("asset"), func.coalesce(assets.c.changed_from_ms > _FROM, True))
-    .values(changed_from_ms=_FROM)
-)
 
 
 def midnight_ms(now: datetime) -> int:
@@ -39,19 +45,26 @@ def midnight_ms(now: datetime) -> int:
 
 @cache
 def _marking_each(dialect: str, is_feed: bool) -> ReturningUpdate[str, str | None]:
-    """Make the one statement that a push needs for its units. `newest` gives each one's last time."""
-    pairs, newest = bindparam("newest", type_=Text), column("value", Text)
-    if dialect == "sqlite":
-        each = func.json_each(pairs).table_valued("key", newest)
-    else:
-        each = func.json_each_text(cast(pairs, JSON)).table_valued("key", newest)
-    at = each.c.value if dialect == "sqlite" else cast(each.c.value, DateTime)
+    """Make the one statement that a push needs for its units.
+
+    `spans` gives each one's `newest` time, and as `past_ms` its first time if that is of a past day.
+    """
+    spans, is_sqlite = bindparam("spans", type_=Text), dialect == "sqlite"
+    pairs = func.json_each(spans if is_sqlite else cast(spans, JSON))
+    each = pairs.table_valued("key", column("value", JSON))
+    at = each.c.value["newest"].as_string()
+    at = at if is_sqlite else cast(at, DateTime)
+    past_ms, known_ms = cast(each.c.value["past_ms"].as_string(), BigInteger), assets.c.changed_from_ms
     is_first = assets.c.watch.is_(None) & (assets.c.pending < int(Change.RECORDS))
     return (
         marking(Change.READINGS, is_first)
         .where(assets.c.id == each.c.key)
         .values(
             pack_at=func.coalesce(assets.c.pack_at, bindparam("packing", type_=UtcTime)),
+            changed_from_ms=case((past_ms < known_ms, past_ms), else_=func.coalesce(known_ms, past_ms)),
+            pressing_revision=case(
+                (is_first | past_ms.is_not(None), assets.c.revision + 1), else_=assets.c.pressing_revision
+            ),
             **({"fed_at": case((assets.c.fed_at > at, assets.c.fed_at), else_=at)} if is_feed else {}),
         )
         .returning(assets.c.id, assets.c.watch)
@@ -62,10 +75,13 @@ def note_readings(connection: Connection, written: pl.DataFrame, now: datetime, 
     """Mark the units of readings that have been written."""
     newest = pl.from_epoch(pl.max("at_ms"), "ms").dt.strftime("%F %T%.6f")
     spans = written.group_by("asset_id").agg(pl.len(), first_ms=pl.min("at_ms"), newest=newest)
+    today_ms = midnight_ms(now)
+    by_unit = {
+        asset: {"newest": newest, "past_ms": first_ms if first_ms <= today_ms else None}
+        for asset, _, first_ms, newest in spans.iter_rows()
+    }
     times = {
-        "newest": orjson.dumps(
-            dict(zip(spans["asset_id"].to_list(), spans["newest"].to_list(), strict=True))
-        ).decode(),
+        "spans": orjson.dumps(by_unit).decode(),
         "soon": now + READINGS_DELAY,
         "packing": now + FRESH_FOR,
     }
@@ -79,15 +95,7 @@ def note_readings(connection: Connection, written: pl.DataFrame, now: datetime, 
         mark_changed(connection, alarming, Change.READINGS, now, is_urgent=True)
     if written.height >= _MANY_VALUES and len(ids := spans.filter(pl.col("len") >= _MANY_VALUES)["asset_id"]):
         _pack_soon(connection, ids, now)
-    if spans["first_ms"].to_numpy().min() <= midnight_ms(now):
-        _note_past_days(connection, spans.filter(pl.col("first_ms") <= midnight_ms(now)), now)
-
-
-def _note_past_days(connection: Connection, earlier: pl.DataFrame, now: datetime) -> None:
-    connection.execute(_CHANGED_FROM, earlier.select(asset="asset_id", from_ms="first_ms").to_dicts())
-    named = among(connection, assets.c.id, earlier["asset_id"])
-    connection.execute(update(assets).where(named).values(pressing_revision=assets.c.revision))
-    if len(backfilled := earlier.filter(pl.col("first_ms") < to_ms(now) - _BACKFILL_MS)["asset_id"]):
+    if len(backfilled := spans["asset_id"].filter(spans["first_ms"] < to_ms(now) - _BACKFILL_MS)):
         mark_changed(connection, backfilled, Change.RECORDS, now)
         _pack_soon(connection, backfilled, now)
 

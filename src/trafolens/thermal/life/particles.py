@@ -126,13 +126,12 @@ def remaining_life(case: LifeCase, as_of: date) -> RemainingLife:
     weight = _normalised(log_weight)
     reported = path[_IS_REPORTED]
     worn_out = np.minimum((reported >= 1 / case.end_dp) @ weight, 1).tolist()
+    dps = np.maximum(_percentiles(1 / reported, weight), _LEAST_DP)
     outlook = [
-        LifeOutlook(years=years, dp=_spread(dp, weight, 0), end_of_life_probability=round(share, 3))
-        for years, dp, share in zip(
-            _REPORTED_YEARS, np.maximum(1 / reported, _LEAST_DP), worn_out, strict=True
-        )
+        LifeOutlook(years=years, dp=_spread(dp, 0), end_of_life_probability=round(share, 3))
+        for years, dp, share in zip(_REPORTED_YEARS, dps, worn_out, strict=True)
     ]
-    remaining = _spread(_years_to(1 / case.end_dp, path), weight, 1)
+    remaining = _spread(_percentiles(_years_to(1 / case.end_dp, path)[None], weight)[0], 1)
     return RemainingLife(
         as_of=as_of,
         remaining_years=remaining,
@@ -273,7 +272,14 @@ def _years_to(end_scission: float, path: Floats) -> Floats:
     )
 
 
-def _spread(values: Floats, weight: Array, digits: int) -> Spread:
-    order = values.argsort()
-    p05, p50, p95 = values[order[weight.take(order).cumsum().searchsorted(_PERCENTILES)]].tolist()
+def _percentiles(rows: Floats, weight: Array) -> Floats:
+    """Return the weighted `_PERCENTILES` of each row."""
+    orders = rows.argsort(axis=1)
+    ranks = [shares.searchsorted(_PERCENTILES) for shares in weight.take(orders).cumsum(axis=1)]
+    each = np.arange(len(rows))[:, None]
+    return np.asarray(rows[each, orders[each, ranks]])
+
+
+def _spread(percentiles: Floats, digits: int) -> Spread:
+    p05, p50, p95 = percentiles.tolist()
     return Spread(p05=round(p05, digits), p50=round(p50, digits), p95=round(p95, digits))
