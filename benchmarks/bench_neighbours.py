@@ -125,12 +125,19 @@ def decade(form):
     return json_body(*minutes(10)) if form == "json" else table_body(form, *minutes(10))
 
 
-SAMPLES = limits.BATCH_SAMPLES
+def decade_as_saved(times, **options):
+    table = pl.read_parquet(decade("parquet"))
+    return table.with_columns(pl.col("time").dt.to_string(times)).write_csv(**options).encode()
+
+
+SAMPLES, OVERLOAD = limits.BATCH_SAMPLES, ("thermal/overload", SETTINGS)
 # The title, the body, the route and its query.
 CASES = [
     ("500,000 gas samples as JSON", lambda: listed("samples", gases(SAMPLES)), "dga/diagnose/batch"),
     ("500,000 gas samples as CSV", csv(laboratory, SAMPLES, 50_000), "dga/diagnose/batch"),
     ("the same gas samples, to CSV", csv(laboratory, SAMPLES, 50_000), "dga/diagnose/batch", "format=csv"),
+    ("the same from XLSX", lambda: write_table(laboratory(SAMPLES, 50_000), "xlsx"), "dga/diagnose/batch"),
+    ("200,000 of them to XLSX", csv(laboratory, 200_000, 50_000), "dga/diagnose/batch", "format=xlsx"),
     ("50,000 gas samples in full detail", csv(gases, 50_000), "dga/diagnose/batch", "detail=full"),
     (
         "500,000 rows of gas columns",
@@ -145,7 +152,13 @@ CASES = [
     ("1,000,000 electrical results", csv(bushings, limits.ELECTRICAL_RESULTS), "electrical/assess"),
     ("ten years of minutes as JSON", partial(decade, "json"), "thermal/simulate"),
     ("ten years as Parquet", partial(decade, "parquet"), "thermal/simulate", SETTINGS, "format=parquet"),
-    ("ten years as CSV, to an overload", partial(decade, "csv"), "thermal/overload", SETTINGS),
+    ("ten years as CSV, to an overload", partial(decade, "csv"), *OVERLOAD),
+    ("that CSV in quotes", partial(decade_as_saved, "%F %T", quote_style="always"), *OVERLOAD),
+    (
+        "that CSV with dotted dates and decimal commas",
+        partial(decade_as_saved, "%d.%m.%Y %R", separator=";", decimal_comma=True),
+        *OVERLOAD,
+    ),
     (
         "ten years as Arrow, to a picture",
         partial(decade, "arrow"),

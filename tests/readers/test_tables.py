@@ -76,6 +76,25 @@ def test_a_long_text_honours_its_encoding(monkeypatch):
             read_table(content, COLUMNS, TableOptions(encoding=wrong))
 
 
+@pytest.mark.parametrize("between", [" ", "T"])
+@pytest.mark.parametrize("hour", ["%H:%M:%S", "%H:%M", "%I:%M:%S %p", "%-I:%M:%S %p", "%H.%M", "%T%.3f"])
+@pytest.mark.parametrize("day", ["%Y-%m-%d", "%d-%m-%y", "%d-%m-%Y", "%d.%m.%Y", "%-m/%-d/%Y", "%d-%b-%y"])
+def test_every_hour_is_read_back_in_any_spelling(day, hour, between):
+    hours = np.datetime64("2024-01-12T00:30", "us") + np.arange(48).astype("timedelta64[h]")
+    cells = pl.Series(hours).dt.to_string(day + between + hour)
+    np.testing.assert_array_equal(parse_times(cells, "time").clock, hours)
+
+
+@pytest.mark.parametrize("spelling", ["%d.%m.%Y %H:%M", "%d.%m.%Y %H.%M"])
+def test_months_of_minutes_lose_only_their_bad_cells(spelling):
+    minutes = np.datetime64("2024-01-01", "us") + np.arange(110_000).astype("timedelta64[m]")
+    cells = pl.Series(minutes).dt.to_string(spelling)
+    times = parse_times(cells.scatter([5, 6, 7], [None, "Shutdown", f"{cells[7][:10]} 25:00"]), "time")
+    minutes[5:8] = np.datetime64("NaT")
+    np.testing.assert_array_equal(times.clock, minutes)
+    assert sorted(dict(times.problems.sentences())) == [6, 7]
+
+
 def test_cells_that_are_not_plain_numbers():
     numbers = read_table(b"unit;h2\na;ND\nb;<1\nc;-\nd;\ne;high\nf;1.234\ng;inf\n", COLUMNS).numbers("h2")
     assert numbers.below.tolist() == [True, True, True, False, False, False, False]

@@ -58,8 +58,9 @@ def serve(names: Sequence[str], host: str, port: int, settings: Settings) -> Non
         timeout_keep_alive=_KEEP_ALIVE_S,
         timeout_graceful_shutdown=_GRACE_S,
     )
-    # A thread that computes in Python hands the interpreter back to the event loop this often.
-    sys.setswitchinterval(0.001)
+    # The event loop waits this long for a thread that computes in Python. The wait starts anew whenever that
+    # thread lets go for an instant, as NumPy and files do, so a longer one may not end for a second.
+    sys.setswitchinterval(0.0001)
     gc.freeze()
     gc.enable()
     # uvicorn raises the signal again once it has stopped; the default action would skip the worker's stop.

@@ -21,6 +21,8 @@ _STAMP = (
     r" ?(?P<utc>z|utc|gmt)?(?:(?P<sign>[+-])(?P<offset_h>\d\d):?(?P<offset_min>\d\d)?)?)?$"
 )
 _COMPACT = r"^(19\d\d|20\d\d)(\d\d)(\d\d)(?:t?(\d\d)(\d\d)(\d\d)(z?))?$"
+_HALVES = r"^(?P<date>.*?[\d日])[Tt, ]+(?P<of_day>\d\d?:\d\d.*)$"
+_NO_TIME, _YEAR_1000 = np.datetime64("NaT", "us"), np.datetime64("1000", "us")
 _SPREADSHEET_DAYS_TO_1970 = 25_569
 _ISO_DATE = "^(19|20)[0-9]{2}-[0-9]{2}-[0-9]{2}$"
 _PIECE_ROWS = 100_000
@@ -64,15 +66,37 @@ def parse_times(cells: pl.Series, field: str, date_order: DateOrder | None = Non
     text = cells.cast(pl.String)
     if cells.dtype.is_float():
         text = cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-    if times := _all_since_1970(text) or _all_iso_dates(text) or _all_iso(text):
-        return times
-    # A laboratory's dates repeat, so each is read once.
-    distinct = text.drop_nulls().unique(maintain_order=True)
-    read, which = _any_spelling(distinct, field, date_order), _positions(text, distinct)
-    clock = np.append(read.clock, np.datetime64("NaT", "us"))[which]
-    is_junk = np.isnat(read.clock) & ~distinct.str.to_lowercase().is_in(WORDS["missing"]).to_numpy()
-    problems = Problems.where(np.append(is_junk, False)[which], _UNREADABLE, text)
-    return Times(clock, np.append(read.utc_offset_s, np.nan)[which], problems)
+    times = _all_since_1970(text) or _all_iso_dates(text) or _all_iso(text)
+    return times or _by_halves(text, field, date_order)
+
+
+def _by_halves(text: pl.Series, field: str, date_order: DateOrder | None) -> Times:
+    """Read each distinct date and each distinct time of day once, which makes years of minutes cheap."""
+    dates, of_day = _halves(text)
+    days, hours = (half.drop_nulls().unique(maintain_order=True) for half in (dates, of_day))
+    read = _any_spelling(pl.concat([days, "1970-01-01 " + hours]), field, date_order)
+    clocks, offsets_s = np.append(read.clock, _NO_TIME), np.append(read.utc_offset_s, np.nan)
+    day = _positions(dates, days, otherwise=-1)
+    clock, offset_s = clocks[day], offsets_s[day]
+    if len(hours):
+        has_hour, hour = of_day.is_not_null().to_numpy(), len(days) + _positions(of_day, hours)
+        # A number such as 45321.5 has its own time of day.
+        is_a_day = ((clocks == clocks.astype("datetime64[D]")) & np.isnan(offsets_s))[day]
+        since_midnight = (clocks - np.datetime64(0, "us"))[hour]
+        clock[has_hour] = np.where(is_a_day, clock + since_midnight, _NO_TIME)[has_hour]
+        offset_s[has_hour] = offsets_s[hour[has_hour]]
+    if not (is_junk := np.isnat(clock) & (day >= 0)).any():
+        return Times(clock, offset_s)
+    is_junk[is_junk] = ~text.filter(is_junk).str.to_lowercase().is_in(WORDS["missing"]).to_numpy()
+    return Times(clock, offset_s, Problems.where(is_junk, _UNREADABLE, text))
+
+
+def _halves(text: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """Cut off each cell's time of day, where it has one with a colon."""
+    if not text.str.contains(":", literal=True).any():
+        return text, text.clear(len(text))
+    halves = text.str.extract_groups(_HALVES).struct.unnest()
+    return halves["date"].fill_null(text), halves["of_day"]
 
 
 def parse_sure_times(
@@ -85,7 +109,7 @@ def parse_sure_times(
         one, other = (parse_times(cells, field, order) for order in ("day_first", "month_first"))
         unsure = (one.clock != other.clock) & ~(np.isnat(one.clock) & np.isnat(other.clock))
         problems = Problems.where(unsure, "“{}” may have the day or the month first. Set date_order.", cells)
-        clock = np.where(unsure, np.datetime64("NaT", "us"), one.clock)
+        clock = np.where(unsure, _NO_TIME, one.clock)
         return Times(clock, one.utc_offset_s, problems + one.problems.among(~unsure)), doubt
 
 
@@ -114,10 +138,15 @@ def with_time_of_day(dates: pl.Series, times: pl.Series) -> pl.Series:
     ).to_series()
 
 
-def _positions(text: pl.Series, distinct: pl.Series) -> NDArray[np.intp]:
-    """Return each cell's place among the distinct ones; an empty cell's is one past the last."""
-    places = text.cast(pl.Enum(distinct)).to_physical().cast(pl.Int64)
-    return places.fill_null(len(distinct)).to_numpy()
+def _positions(text: pl.Series, distinct: pl.Series, otherwise: int = 0) -> NDArray[np.intp]:
+    """Return each cell's place among the distinct ones, or `otherwise` for an empty cell."""
+    if len(distinct) < _PIECE_ROWS:
+        places = text.cast(pl.Enum(distinct)).to_physical()
+    else:
+        # Making so long an enumeration would hold the interpreter for a second.
+        known = distinct.to_frame("cell").with_row_index()
+        places = text.to_frame("cell").join(known, on="cell", how="left", maintain_order="left")["index"]
+    return places.cast(pl.Int64).fill_null(otherwise).to_numpy()
 
 
 def _all_since_1970(text: pl.Series) -> Times | None:
@@ -149,18 +178,20 @@ def _all_iso(text: pl.Series) -> Times | None:
     for start in range(0, len(text), _PIECE_ROWS):
         piece = text.slice(start, _PIECE_ROWS)
         whole = piece.str.head(19).str.to_datetime(f"%Y-%m-%d{between}%H:%M:%S", strict=False, cache=False)
-        if whole.has_nulls():
+        # polars would take the day of 25-10-24 for a year.
+        if whole.has_nulls() or (whole_us := whole.to_numpy()).min() < _YEAR_1000:
             return None
         # What follows the seconds, a fraction and an offset, is read once for each distinct ending.
         endings = piece.str.slice(19)
         distinct = endings.unique()
         few = distinct.str.len_bytes().sum() < 100
         read = _remembered_endings(tuple(distinct)) if few else _endings(distinct)
-        if np.isnat(read.clock).any():
+        # AM and PM add no fixed time, since 12 comes before 1.
+        if np.isnat(read.clock).any() or distinct.str.contains("(?i)[ap]m").any():
             return None
         which = _positions(endings, distinct) if len(distinct) > 1 else 0
         rows = slice(start, start + _PIECE_ROWS)
-        clock[rows] = whole.to_numpy() + (read.clock - np.datetime64(0, "us"))[which]
+        clock[rows] = whole_us + (read.clock - np.datetime64(0, "us"))[which]
         offset_s[rows] = read.utc_offset_s[which]
     return Times(clock, offset_s)
 
