@@ -73,6 +73,16 @@ def test_a_file_gives_the_same_results_however_it_was_saved(client, form):
     assert results(client, SAVED[form]) == clean
 
 
+def test_an_age_is_not_taken_from_a_year_in_doubt(client):
+    content = "date,year_built,h2,ch4,c2h6,c2h4,c2h2\n24/03/01,2020,10,60,4,3,0\n24/03/30,2020,10,60,4,3,0\n"
+    assert "year_first" in client.post("/v1/dga/diagnose/batch", content=content).json()["detail"]
+    results = client.post("/v1/dga/diagnose/batch?date_order=year_first", content=content).json()["results"]
+    alone = {"h2": 10, "ch4": 60, "c2h6": 4, "c2h4": 3, "c2h2": 0, "age_years": 4}
+    assert [one["status"] for one in results] == [
+        client.post("/v1/dga/diagnose", json=alone).json()["status"]
+    ] * 2
+
+
 def test_a_bad_row_gets_its_own_error_and_the_rest_go_on(client):
     content = "id,h2,ch4,c2h6,c2h4,c2h2\na,high,1,1,1,1\nb,-5,1,1,1,1\nc,,,,,\nd,1,5,1,1,1,1\ne,500,9,1,1,\n"
     *bad, good = results(client, content)

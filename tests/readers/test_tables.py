@@ -128,10 +128,56 @@ def test_an_unusable_header_is_named(content, cause):
         "1711895400",
         "1711895400000",
         "45382.6041667",
+        "202403311430",
+        "20240331T163000+0200",
+        "31/03/2024 02:30:00 p.\u00a0m.",
+        "2024-03-31 02:30:00\u202fPM",
+        "2024/3/31 下午 2:30:00",
+        "31 марта 2024 г. 14:30",
+        "31.03.2024 14:30 Uhr",
+        "Sun, 31 Mar 2024 15:30:00 GMT+1",
     ],
 )
 def test_one_instant_in_many_spellings(text):
     assert parse_times(pl.Series([text]), "time").utc[0] == np.datetime64("2024-03-31T14:30")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "2024-03-31 14:30:00 AM",
+        "2024-03-31 14:30:00+25:00",
+        "1899-12-30 00:00:00",
+        "133563690000000000",
+        "638474922000000000",
+    ],
+)
+def test_what_only_looks_like_a_time_is_reported(text):
+    times = parse_times(pl.Series([text]), "time")
+    assert (np.isnat(times.clock[0]), len(times.problems)) == (True, 1)
+
+
+def test_a_weather_services_hours_are_told_from_seconds_since_1970():
+    hours = np.datetime64("2024-03-05T00", "us") + np.arange(48).astype("timedelta64[h]")
+    np.testing.assert_array_equal(parse_times(pl.Series(hours).dt.to_string("%Y%m%d%H"), "time").clock, hours)
+    seconds = np.arange(2_024_030_500, 2_024_030_700)
+    np.testing.assert_array_equal(parse_times(pl.Series(seconds), "time").clock_s(), seconds)
+
+
+def test_a_short_year_that_may_lead_is_asked_about():
+    dates = pl.Series(["23/11/30", "24/03/05", "2024-06-18"])
+    with pytest.raises(InputError, match="day or the year first"):
+        parse_times(dates, "date")
+    days = np.array(["2023-11-30", "2024-03-05", "2024-06-18"], dtype="datetime64[us]")
+    np.testing.assert_array_equal(parse_times(dates, "date", "year_first").clock, days)
+    assert parse_times(pl.Series(["30/11/23", "05/03/24"]), "date").clock[1] == days[1]
+
+
+@pytest.mark.parametrize("hour", ["14:30", "2:30 PM", "12/30/1899 2:30:00 PM"])
+@pytest.mark.parametrize("day", ["3/31/2024", "3/31/2024 0:00", "3/31/2024 12:00:00 AM", "31.03.2024 00:00"])
+def test_a_column_of_hours_replaces_a_dates_midnight(day, hour):
+    table = read_table(f"date,time\n{day},{hour}\n".encode(), Vocabulary(["date", "time"]))
+    assert table.times("time", None).clock[0] == np.datetime64("2024-03-31T14:30")
 
 
 def test_an_ambiguous_date_is_never_guessed():

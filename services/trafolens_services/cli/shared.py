@@ -30,7 +30,8 @@ Encoding = Annotated[
     str | None, typer.Option(help="Of a text file that is not Unicode or Windows-1252: cp1251.")
 ]
 DateOrder = Annotated[
-    Literal["day_first", "month_first"] | None, typer.Option(help="Settles dates such as 01/02/2024.")
+    Literal["day_first", "month_first", "year_first"] | None,
+    typer.Option(help="Settles dates such as 01/02/2024."),
 ]
 GasUnit = Annotated[
     Literal["ppm", "percent"] | None, typer.Option(help="Of the fault gases, if it is asked for.")

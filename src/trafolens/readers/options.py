@@ -9,7 +9,7 @@ from trafolens.errors import InputError
 from trafolens.limits import TABLE_COLUMNS
 from trafolens.schema import Schema, parse_json
 
-DateOrder = Literal["day_first", "month_first"]
+DateOrder = Literal["day_first", "month_first", "year_first"]
 GasUnit = Literal["ppm", "percent"]
 FuranUnit = Literal["ppm", "ppb"]
 LoadUnit = Literal["pu", "percent", "kVA", "MVA", "kW", "MW"]

@@ -1,5 +1,6 @@
-"""The one parser of dates and times, as people, spreadsheets and historians write them."""
+"""The one parser of dates and times. It takes a column by the cheapest way that fits all its cells."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -10,20 +11,14 @@ from numpy.typing import NDArray
 
 from trafolens.errors import InputError
 from trafolens.readers.options import DateOrder
+from trafolens.readers.time_spellings import YearInDoubtError, any_spelling, epoch_us
 from trafolens.records.account import Problems
-from trafolens.records.vocabulary import MONTHS, WORDS
+from trafolens.records.vocabulary import WORDS
 
-_GAP = r"(?:[-/., ]+(?:del? )?|[年月])"
-_STAMP = (
-    rf"^(?:[a-z]+day,? )?(?P<a>\d{{1,4}}|\pL{{3,10}}){_GAP}"
-    rf"(?P<b>\d{{1,2}}|\pL{{3,10}}){_GAP}(?P<c>\d{{1,4}})日?"
-    r"(?:[t, ]+(?P<hour>\d{1,2})[:.h](?P<minute>\d\d)(?:[:.](?P<second>\d\d(?:[.,]\d+)?))? ?(?P<half>am|pm)?"
-    r" ?(?P<utc>z|utc|gmt)?(?:(?P<sign>[+-])(?P<offset_h>\d\d):?(?P<offset_min>\d\d)?)?)?$"
-)
-_COMPACT = r"^(19\d\d|20\d\d)(\d\d)(\d\d)(?:t?(\d\d)(\d\d)(\d\d)(z?))?$"
+_COMPACT_HOUR = r"^(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])([01]\d|2[0-4])$"
 _HALVES = r"^(?P<date>.*?[\d日])[Tt, ]+(?P<of_day>\d\d?:\d\d.*)$"
-_NO_TIME, _YEAR_1000 = np.datetime64("NaT", "us"), np.datetime64("1000", "us")
-_SPREADSHEET_DAYS_TO_1970 = 25_569
+_NO_TIME, _EARLIEST = np.datetime64("NaT", "us"), np.datetime64("1900", "us")
+_MIDNIGHT = r"(?i)[ T](0?0:00(:00(\.0+)?)?|12:00(:00)?\s?a\W*m\.?)$"
 _ISO_DATE = "^(19|20)[0-9]{2}-[0-9]{2}-[0-9]{2}$"
 _PIECE_ROWS = 100_000
 _UNREADABLE = "“{}” is not a date. Write it as 2024-03-31 or 2024-03-31T14:00:00Z."
@@ -66,6 +61,8 @@ def parse_times(cells: pl.Series, field: str, date_order: DateOrder | None = Non
     text = cells.cast(pl.String)
     if cells.dtype.is_float():
         text = cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    if _are_compact_hours(text):
+        text = text.str.replace(_COMPACT_HOUR, "${0}00")
     times = _all_since_1970(text) or _all_iso_dates(text) or _all_iso(text)
     return times or _by_halves(text, field, date_order)
 
@@ -74,7 +71,7 @@ def _by_halves(text: pl.Series, field: str, date_order: DateOrder | None) -> Tim
     """Read each distinct date and each distinct time of day once, which makes years of minutes cheap."""
     dates, of_day = _halves(text)
     days, hours = (half.drop_nulls().unique(maintain_order=True) for half in (dates, of_day))
-    read = _any_spelling(pl.concat([days, "1970-01-01 " + hours]), field, date_order)
+    read = Times(*any_spelling(pl.concat([days, "1970-01-01 " + hours]), field, date_order))
     clocks, offsets_s = np.append(read.clock, _NO_TIME), np.append(read.utc_offset_s, np.nan)
     day = _positions(dates, days, otherwise=-1)
     clock, offset_s = clocks[day], offsets_s[day]
@@ -108,22 +105,25 @@ def parse_sure_times(
     except InputError as doubt:
         one, other = (parse_times(cells, field, order) for order in ("day_first", "month_first"))
         unsure = (one.clock != other.clock) & ~(np.isnat(one.clock) & np.isnat(other.clock))
-        problems = Problems.where(unsure, "“{}” may have the day or the month first. Set date_order.", cells)
+        rival = "year" if isinstance(doubt, YearInDoubtError) else "month"
+        problems = Problems.where(
+            unsure, f"“{{}}” may have the day or the {rival} first. Set date_order.", cells
+        )
         clock = np.where(unsure, _NO_TIME, one.clock)
         return Times(clock, one.utc_offset_s, problems + one.problems.among(~unsure)), doubt
 
 
 def epoch_times(numbers: pl.Series) -> Times:
     """Read seconds, milli-, micro- or nanoseconds since 1970, however early."""
-    clock = pl.select(_epoch_us(pl.lit(numbers)).cast(pl.Datetime("us"))).to_series()
+    clock = pl.select(epoch_us(pl.lit(numbers)).cast(pl.Datetime("us"))).to_series()
     return Times(clock.to_numpy(), np.zeros(len(numbers)))
 
 
 def with_time_of_day(dates: pl.Series, times: pl.Series) -> pl.Series:
     """Join a column of dates and one of times. A time that cannot be read makes its date unreadable too."""
-    date, time = pl.lit(dates).str.replace(r"[ T]00:00(:00(\.0+)?)?$", ""), pl.lit(times)
+    date, time = pl.lit(dates).str.replace(_MIDNIGHT, ""), pl.lit(times)
     # A spreadsheet keeps a time of day as a share of a day, or on its day zero.
-    time = time.str.replace(r"^(1899-12-3[01]|1900-01-01) ", "")
+    time = time.str.replace(r"^(1899-12-3[01]|1900-01-01|12/30/1899|30[./]12[./]1899) ", "")
     is_share = time.str.contains(r"^0[.,]\d+$") & (time.str.contains(r"^0[.,]\d{3}").any())
     share = time.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
     of_day = (share * 86_400).round().cast(pl.Int64, strict=False).mul(10**9).cast(pl.Time, strict=False)
@@ -149,9 +149,18 @@ def _positions(text: pl.Series, distinct: pl.Series, otherwise: int = 0) -> NDAr
     return places.cast(pl.Int64).fill_null(otherwise).to_numpy()
 
 
+def _are_compact_hours(text: pl.Series) -> bool:
+    """Tell 2024030514 from seconds since 1970. Those can look like that for a day's hours at most."""
+    if len(text) <= 25 or len(text[0] or "") != 10 or not re.match(_COMPACT_HOUR, text[0]):
+        return False
+    cells = text.drop_nulls()
+    return cells.filter(cells.str.contains(_COMPACT_HOUR)).n_unique() > max(25, 0.9 * cells.n_unique())
+
+
 def _all_since_1970(text: pl.Series) -> Times | None:
     """Read a column that is all seconds or milliseconds since 1970, as most feeds send it."""
-    if not len(text) or not (text[0] or "").isdigit():
+    # Twelve digits such as 202403051430 are a date and a time, and not milliseconds of 1976.
+    if not len(text) or not (first := text[0] or "").isdigit() or (len(first) == 12 and first < "21"):
         return None
     numbers = text.cast(pl.Int64, strict=False).to_numpy()
     for per_second in (1, 1000):
@@ -179,15 +188,14 @@ def _all_iso(text: pl.Series) -> Times | None:
         piece = text.slice(start, _PIECE_ROWS)
         whole = piece.str.head(19).str.to_datetime(f"%Y-%m-%d{between}%H:%M:%S", strict=False, cache=False)
         # polars would take the day of 25-10-24 for a year.
-        if whole.has_nulls() or (whole_us := whole.to_numpy()).min() < _YEAR_1000:
+        if whole.has_nulls() or (whole_us := whole.to_numpy()).min() < _EARLIEST:
             return None
         # What follows the seconds, a fraction and an offset, is read once for each distinct ending.
         endings = piece.str.slice(19)
         distinct = endings.unique()
         few = distinct.str.len_bytes().sum() < 100
         read = _remembered_endings(tuple(distinct)) if few else _endings(distinct)
-        # AM and PM add no fixed time, since 12 comes before 1.
-        if np.isnat(read.clock).any() or distinct.str.contains("(?i)[ap]m").any():
+        if np.isnat(read.clock).any():
             return None
         which = _positions(endings, distinct) if len(distinct) > 1 else 0
         rows = slice(start, start + _PIECE_ROWS)
@@ -197,91 +205,11 @@ def _all_iso(text: pl.Series) -> Times | None:
 
 
 def _endings(endings: Iterable[str]) -> Times:
-    return _any_spelling("1970-01-01T00:00:00" + pl.Series(endings, dtype=pl.String), "time", None)
+    text = pl.Series(endings, dtype=pl.String)
+    # AM and PM add no fixed time, since 12 comes before 1. So they are no endings.
+    text = text.set(text.str.contains(r"(?i)[ap]\W*m|午"), None)
+    return Times(*any_spelling("1970-01-01T00:00:00" + text, "time", None))
 
 
 # A historian sends the same one or two endings for ever, and reading them is half of a small request's cost.
 _remembered_endings = lru_cache(maxsize=64)(_endings)
-
-
-def _epoch_us(number: pl.Expr) -> pl.Expr:
-    """From 1973 to 2128, the four units of a time since 1970 cannot be mistaken for each other."""
-    size = number.abs()
-    scale = (
-        pl.when(size < 1e11).then(1e6).when(size < 1e14).then(1e3).when(size < 1e17).then(1).otherwise(1e-3)
-    )
-    return (number * scale).clip(-1e17, 1e17).round().cast(pl.Int64, strict=False)
-
-
-def _any_spelling(text: pl.Series, field: str, date_order: DateOrder | None) -> Times:
-    plain = text.str.to_lowercase().str.replace(_COMPACT, "${1}-${2}-${3} ${4}:${5}:${6}${7}")
-    parts = plain.str.strip_suffix(" ::").str.extract_groups(_STAMP).struct.unnest()
-    number = pl.lit(plain.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False))
-    epoch_us = pl.when((number >= 1e8) & (_epoch_us(number) <= 5e15)).then(_epoch_us(number))
-    day_number_us = pl.when(number.is_between(1e4, 8e4)).then(
-        ((number - _SPREADSHEET_DAYS_TO_1970) * 86_400).round() * 1e6
-    )
-    offset_s = _integer("offset_h") * 3600 + _integer("offset_min").fill_null(0) * 60
-    result = parts.select(
-        clock=pl.coalesce(
-            _date(parts, text, field, date_order).dt.epoch("us") + _time_of_day_us(),
-            epoch_us,
-            day_number_us.cast(pl.Int64),
-        ).cast(pl.Datetime("us")),
-        offset_s=pl.coalesce(
-            pl.when(pl.col("sign") == "-").then(-offset_s).otherwise(offset_s),
-            pl.when(pl.col("utc").is_not_null() | epoch_us.is_not_null()).then(0),
-        ).cast(pl.Float64),
-    )
-    return Times(result["clock"].to_numpy(), result["offset_s"].to_numpy())
-
-
-def _integer(part: str) -> pl.Expr:
-    return pl.col(part).cast(pl.Int64, strict=False)
-
-
-def _month_name(part: str) -> pl.Expr:
-    # French needs four letters to tell June from July.
-    heads = (pl.col(part).str.head(letters) for letters in (4, 3))
-    return pl.coalesce(head.replace_strict(MONTHS, default=None, return_dtype=pl.Int64) for head in heads)
-
-
-def _date(parts: pl.DataFrame, text: pl.Series, field: str, order: DateOrder | None) -> pl.Expr:
-    a, b, c = _integer("a"), _integer("b"), _integer("c")
-    year_first = a > 31
-    in_doubt = ~year_first & b.is_not_null()
-    if order is None:
-        facts = parts.select(
-            day_first=(in_doubt & (a > 12) & (b <= 12)).any(),
-            month_first=(in_doubt & (b > 12) & (a <= 12)).any(),
-            first_doubt=(in_doubt & (a != b)).arg_true().first(),
-            dotted=pl.lit(text).filter(in_doubt).str.contains(r"^\d+\.\d+\.\d").all(),
-        ).row(0, named=True)
-        # No country writes the month first with dots.
-        day_first = facts["day_first"] or facts["dotted"]
-        if day_first == facts["month_first"] and facts["first_doubt"] is not None:
-            raise InputError(
-                f"“{text[facts['first_doubt']]}” may have the day or the month first. "
-                "Set date_order to day_first or month_first, or write dates as 2024-03-31.",
-                field,
-            )
-        order = "day_first" if day_first else "month_first"
-    swapped = a.is_null() | (in_doubt & (order == "month_first"))
-    month = (
-        pl.when(swapped).then(pl.coalesce(a, _month_name("a"))).otherwise(pl.coalesce(b, _month_name("b")))
-    )
-    day = pl.when(year_first).then(c).when(swapped).then(b).otherwise(a)
-    year = pl.when(year_first).then(a).otherwise(c)
-    year = pl.when(year < 60).then(year + 2000).when(year < 100).then(year + 1900).otherwise(year)
-    packed = pl.when(year.is_between(1900, 2200) & (day <= 31)).then(year * 10_000 + month * 100 + day)
-    return packed.cast(pl.String).str.to_datetime("%Y%m%d", time_unit="us", strict=False)
-
-
-def _time_of_day_us() -> pl.Expr:
-    written, minute = _integer("hour").fill_null(0), _integer("minute").fill_null(0)
-    second = pl.col("second").str.replace(",", ".", literal=True).cast(pl.Float64, strict=False).fill_null(0)
-    hour = pl.coalesce(written % 12 + (pl.col("half") == "pm").cast(pl.Int64) * 12, written)
-    seconds = hour * 3600 + minute * 60 + second
-    return pl.when((seconds <= 86_400) & (minute < 60) & (second < 61)).then(
-        (seconds * 1e6).round().cast(pl.Int64)
-    )

@@ -12,7 +12,11 @@ const choice = (label, choices) => (name) =>
   field(label, select({ name }, { "": "Ask me if it matters", ...choices }));
 const OPTIONS = {
   asset: (name) => unitField("Unit, if the file names none", name, false),
-  date_order: choice("Dates such as 01/02/2024", { day_first: "Day first", month_first: "Month first" }),
+  date_order: choice("Dates such as 01/02/2024", {
+    day_first: "Day first",
+    month_first: "Month first",
+    year_first: "Year first, as in 24/02/01",
+  }),
   furan_unit: choice("Unit of furfural", { ppb: "ppb", ppm: "ppm" }),
   gas_unit: choice("Unit of the fault gases", { ppm: "ppm", percent: "Per cent by volume" }),
   load_unit: choice("Unit of the load", {

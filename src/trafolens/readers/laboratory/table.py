@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from trafolens.errors import InputError
 from trafolens.readers.laboratory.results import in_range, read_gases, read_oil_tests
 from trafolens.readers.nameplates import nameplate_column
-from trafolens.readers.options import LabOptions, TableOptions
+from trafolens.readers.options import DateOrder, LabOptions, TableOptions
 from trafolens.readers.places import compartment_named, fluid_named, is_phase
 from trafolens.readers.tables.doubts import ask_about_missing_gases, ask_about_words
 from trafolens.readers.tables.files import Remembered
@@ -19,6 +19,7 @@ from trafolens.readers.tables.headings import Vocabulary
 from trafolens.readers.tables.labels import ID_FIELDS, meanings, with_one_id, yes_or_no
 from trafolens.readers.tables.sources import TableSource, read_table
 from trafolens.readers.tables.table import Table
+from trafolens.readers.time_spellings import YearInDoubtError
 from trafolens.readers.times import parse_sure_times, parse_times
 from trafolens.records.account import Problems
 from trafolens.records.designs import design_named
@@ -106,7 +107,7 @@ def samples_of(table: Table, options: LabOptions, *, with_nameplates: bool = Fal
     table = _a_row_for_each_part(table)
     gases_ppm, errors, warnings = read_gases(table, options.gas_unit)
     oil, oil_warnings = read_oil_tests(table, options.furan_unit)
-    age_years, age_errors = _age_years(table)
+    age_years, age_errors = _age_years(table, options.date_order)
     labels, obstacle = _identities(table)
     labels |= _places(table)
     for name in ("excluded", "degassed"):
@@ -237,7 +238,7 @@ def _dated(record: LabSamples, table: Table, options: LabOptions) -> LabSamples:
     )
 
 
-def _age_years(table: Table) -> tuple[NDArray[np.float64] | None, Problems]:
+def _age_years(table: Table, date_order: DateOrder | None) -> tuple[NDArray[np.float64] | None, Problems]:
     ages: list[Column] = table.columns("age_years")
     if ages:
         numbers = table.quantity(ages[0])
@@ -245,9 +246,14 @@ def _age_years(table: Table) -> tuple[NDArray[np.float64] | None, Problems]:
         return values, (numbers.problems + impossible).about("age_years")
     if "year_built" not in table or not table.columns("date", "time"):
         return None, Problems()
-    # The year is the same whether the day or the month comes first.
     cells = table.time_cells()
-    one, other = (parse_times(cells, "date", order).clock for order in ("day_first", "month_first"))
-    clock = np.where(np.isnat(one), other, one)
+    try:
+        clock = parse_times(cells, "date", date_order).clock
+    except YearInDoubtError:
+        raise
+    except InputError:
+        # The year is the same whether the day or the month comes first.
+        one, other = (parse_times(cells, "date", order).clock for order in ("day_first", "month_first"))
+        clock = np.where(np.isnat(one), other, one)
     years = clock.astype("datetime64[Y]").astype(np.float64) + 1970 - table.numbers("year_built").values
     return np.where((years >= 0) & (years <= RATINGS["age_years"].most), years, np.nan), Problems()
