@@ -4,8 +4,11 @@ import json
 
 import pytest
 
+from trafolens.errors import InputError
 from trafolens.readers.historian.signals import vocabulary
-from trafolens.readers.laboratory.table import lab_vocabulary
+from trafolens.readers.laboratory.table import lab_vocabulary, read_export
+from trafolens.readers.options import LabOptions, TableOptions
+from trafolens.readers.register import read_register
 from trafolens.records.quantities import GASES, OIL_TESTS
 
 ROW = "15/03/2024,1800,18,9,2,0,200,2000,900,50000"
@@ -117,6 +120,31 @@ def test_an_unknown_column_that_could_decide_is_asked_about(client, content, hea
     assert post(client, "diagnose/batch", content, columns=json.dumps({heading: None})).json()[
         "ignored_columns"
     ] == [heading]
+
+
+@pytest.mark.parametrize(
+    "heading",
+    [
+        *("CO2 (µmol/l)", "CO2 (x1000 ppm)", "CO2 (10^3 ppm)", "CO2 (µl/l ×10³)", "Oil temperature (0.1 °C)"),
+        *("Acidity (mg KOH/100g)", "Acidity (µg KOH/g)", "BDV (kV/mm)"),
+    ],
+)
+def test_a_unit_that_changes_the_number_is_never_passed_over(heading):
+    with pytest.raises(InputError, match="Convert it"):
+        read_export(
+            f"id,date,h2,ch4,c2h6,c2h4,c2h2,{heading}\nT1,2024-01-01,9,8,7,6,5,4".encode(), LabOptions()
+        )
+
+
+@pytest.mark.parametrize("heading", ["H2 (×10-6)", "H2 (10^-6)", "H2 (x10⁻⁶)", "TX10.H2"])
+def test_a_millionth_is_ppm(heading):
+    lab = read_export(f"id,date,{heading},ch4,c2h6,c2h4,c2h2\nT1,2024-01-01,9,8,7,6,5".encode(), LabOptions())
+    assert lab.gases.gases_ppm[0, 0] == 9
+
+
+def test_an_impedance_in_ohms_is_not_taken_for_per_cent():
+    register = read_register(b"id,site,Impedance (ohm)\nT1,North,12", TableOptions(), 2025, {})
+    assert (register.entries, len(register.warnings)) == ([{"site": "North"}], 1)
 
 
 def test_columns_that_cannot_be_the_missing_gas_are_only_named(client):

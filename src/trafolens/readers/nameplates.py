@@ -87,6 +87,8 @@ def _valid_json(field: str, cell: str) -> str | None:
 
 def _numbers(table: Table, field: str, text: pl.Series) -> np.ndarray:
     if field in _SYMBOLS:
+        if re.search(r"(?i)ohm|Ω|\bk(v?)a\b", table.columns(field)[0].heading):
+            return np.full(len(text), np.nan)
         text = text.str.replace(rf"(?i)\s*{_SYMBOLS[field]}$", "")
     if field not in RATINGS:
         return parse_numbers(text, table.decimal_mark).values

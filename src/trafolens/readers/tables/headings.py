@@ -25,6 +25,8 @@ _CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _ELISION = re.compile(r"\b(l|d|dell)['’]")
 _SEPARATED = re.compile(r"[:|.\\]")
 _RATE = re.compile(rf"(/|\b(per|por|pro|par) ) ?({'|'.join(sorted(plain_words('per')))})(?![\w/])")
+# A factor that may multiply or divide, as in “x1000 ppm”. 10^-6 is ppm itself.
+_SCALED = re.compile(r"((?<![a-z\d])[x×*] ?10|(?<!\d)10(?=\^))(?! ?\^? ?[-−]6)|\b(0[.,]0*1|1/10+) ?°")
 # Russian tables often spell a formula in the Cyrillic letters that look the same.
 _CYRILLIC_FORMULA = re.compile(r"(?=.*\d|со$)[снo\dо]+")
 _AS_LATIN = str.maketrans("сно", "cho")
@@ -161,6 +163,8 @@ class Vocabulary:
             found = replace(found, field="relative_saturation_percent")
         if _RATE.search(text) or (found.field == "water_ppm" and found.unit in ("%", "% RS")):
             return Meaning(OTHER)
+        if _SCALED.search(text):
+            found = replace(found, unit="a multiple of its unit")
         return _by_method(found, "".join([*outside, *inside])).settled()
 
     def _oil_losses(self, key: str) -> Meaning | None:
