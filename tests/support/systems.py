@@ -276,7 +276,7 @@ def continuous_requests(system, path, body, clients=2, pause_s=0.025):
         done.set()
         for thread in threads:
             thread.join()
-    assert not failures
+    assert not failures, failures
 
 
 def job_when(client, job_id, *states):

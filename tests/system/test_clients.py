@@ -117,6 +117,16 @@ def test_bodies_as_scada_systems_send_them(system, body, headers, status):
     assert response.json().get("fault") == "T3" if status == 200 else response.json()["field"] == "h2"
 
 
+def test_a_small_answer_leaves_in_one_piece(system):
+    url = httpx.URL(system.url)
+    lines = [f"POST {DIAGNOSE} HTTP/1.1", f"Host: {url.netloc.decode()}", f"Content-Length: {len(BODY)}"]
+    lines += [f"{name}: {value}" for name, value in system.headers.items()]
+    with socket.create_connection((url.host, url.port), 60) as connection:
+        for _ in range(300):
+            connection.sendall("\r\n".join([*lines, "", BODY]).encode())
+            assert "fault" in json.loads(connection.recv(65_536).partition(b"\r\n\r\n")[2])
+
+
 def test_a_pooled_connection_outlives_a_pause(system):
     url = httpx.URL(system.url)
     with socket.create_connection((url.host, url.port)) as connection:
