@@ -5,9 +5,11 @@ import json
 import pytest
 
 from trafolens.errors import InputError
+from trafolens.readers.electrical.table import read_tests
 from trafolens.readers.historian.signals import vocabulary
+from trafolens.readers.historian.table import read_reading_table
 from trafolens.readers.laboratory.table import lab_vocabulary, read_export
-from trafolens.readers.options import LabOptions, TableOptions
+from trafolens.readers.options import LabOptions, ReadingOptions, TableOptions
 from trafolens.readers.register import read_register
 from trafolens.records.quantities import GASES, OIL_TESTS
 
@@ -140,6 +142,32 @@ def test_a_unit_that_changes_the_number_is_never_passed_over(heading):
 def test_a_millionth_is_ppm(heading):
     lab = read_export(f"id,date,{heading},ch4,c2h6,c2h4,c2h2\nT1,2024-01-01,9,8,7,6,5".encode(), LabOptions())
     assert lab.gases.gases_ppm[0, 0] == 9
+
+
+@pytest.mark.parametrize(
+    ("heading", "cells", "top_oil_c"),
+    [
+        ("value (°F)", "122", [50]),
+        ("value,unit", "122,F", [50]),
+        ("value (avg)", "50", [50]),
+        ("value (x10)", "50", []),
+    ],
+)
+def test_a_column_of_values_keeps_its_unit(heading, cells, top_oil_c):
+    content = f"asset,time,tag,{heading}\nT1,2024-01-01,top oil,{cells}".encode()
+    readings = read_reading_table(content, ReadingOptions())
+    assert list(readings.columns.get("top_oil_c", [])) == pytest.approx(top_oil_c)
+    assert bool(readings.bad_values) == (not top_oil_c)
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [("exciting_current_ma,H,A,0.05,A", [50]), ("bushing_power_factor_percent,H1,,0.004,pu", [])],
+)
+def test_a_tests_unit_of_measure_is_not_taken_for_a_second_name(cells, values):
+    content = f"asset,date,test,part,phase,value,unit\nT1,2024-01-01,{cells}".encode()
+    tests = read_tests(content, TableOptions(), {})
+    assert (tests.rows["value"].to_list(), tests.rejected.height) == (values, 1 - len(values))
 
 
 def test_an_impedance_in_ohms_is_not_taken_for_per_cent():

@@ -20,7 +20,7 @@ from trafolens.readers.electrical.headings import (
 from trafolens.readers.options import TableOptions
 from trafolens.readers.tables.files import Remembered
 from trafolens.readers.tables.header import Column, how_to_map, name_of
-from trafolens.readers.tables.labels import meanings, with_one_id, yes_or_no
+from trafolens.readers.tables.labels import holds_units, meanings, with_one_id, yes_or_no
 from trafolens.readers.tables.sources import TableSource, read_table
 from trafolens.readers.tables.table import Table
 from trafolens.records.account import Problem, Problems
@@ -72,7 +72,7 @@ def read_tests(
 
 def _holds_units(table: Table, column: Column) -> bool:
     """Tell a column “Unit” of units of measure from one of transformers."""
-    return any(map(is_unit, table.text(column).drop_nulls().unique().head(50)))
+    return holds_units(table, column) or any(map(is_unit, table.text(column).drop_nulls().unique().head(50)))
 
 
 def _said(column: Column) -> Said:

@@ -30,7 +30,7 @@ from trafolens.readers.places import compartment_named
 from trafolens.readers.tables.doubts import ask_about_missing_gases, ask_about_words
 from trafolens.readers.tables.files import Remembered
 from trafolens.readers.tables.header import Column
-from trafolens.readers.tables.headings import LOADS, Meaning, Vocabulary, key_of
+from trafolens.readers.tables.headings import LOADS, Meaning, Vocabulary, key_of, unit_in_brackets
 from trafolens.readers.tables.labels import holds_units, meanings, with_one_id
 from trafolens.readers.tables.sources import TableSource, read_table
 from trafolens.readers.tables.table import Table
@@ -213,7 +213,8 @@ def _tags(
     assets, names = (pl.Series([tag[n] for tag in tags], dtype=pl.String).gather(which) for n in (0, 1))
     values, problems = table.numbers("value").exact()
     frame = pl.DataFrame({"row": np.arange(len(table)), "name": names, "value": values})
-    frame = frame.with_columns(unit=pl.lit("") if units is None else units.fill_null("")).drop_nans()
+    headed = unit_in_brackets(table.columns("value")[0].heading) or ""
+    frame = frame.with_columns(unit=pl.lit(headed) if units is None else units.fill_null(headed)).drop_nans()
     tagged = None
     if mapped is not None:
         if "id" in table:

@@ -68,6 +68,12 @@ def unit_named(text: str) -> str | None:
     return _UNITS.get(key_of(text))
 
 
+def unit_in_brackets(heading: str) -> str | None:
+    """Return the unit or the factor that a heading such as `Value (°F)` states."""
+    stated = _BRACKETS.findall(heading[:_LONGEST_HEADING])
+    return next((text for text in stated if unit_named(text) or _SCALED.search(plain(text))), None)
+
+
 def units_of(field: str) -> Collection[str]:
     """Return the units that a field may come in; none for one that is no quantity."""
     if field == "load":

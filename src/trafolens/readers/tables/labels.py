@@ -21,11 +21,10 @@ _YES_NO = dict.fromkeys(WORDS["yes"], True) | dict.fromkeys(WORDS["no"], False)
 def holds_units(table: Table, column: Column) -> bool:
     """Tell a column “Unit” of units of measure from one of transformers."""
     cells = table.text(column).drop_nulls().unique().head(50)
-    return (
-        not cells.is_empty()
-        and all(unit_named(cell) for cell in cells)
-        and any(len(c) > 1 or c == "%" for c in cells)
-    )
+    # A single letter, such as F, may name a transformer, unless another column does.
+    has_names = any(key_of(one.heading) != "id" for one in table.columns("id"))
+    is_clear = any(len(cell) > 1 or cell == "%" for cell in cells) or (has_names and "value" in table)
+    return not cells.is_empty() and all(map(unit_named, cells)) and is_clear
 
 
 def id_column(table: Table, *further: str) -> Column | None:
