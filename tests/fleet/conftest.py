@@ -3,12 +3,12 @@
 from contextlib import ExitStack
 
 import pytest
-from sqlalchemy import delete
+from sqlalchemy import delete, select
 
 from tests.support.apps import running_app
 from tests.support.systems import Deployed
-from trafolens.fleet.transactions import writing
-from trafolens.store.fleet_tables import models_used
+from trafolens.fleet.transactions import hold, retried, writing
+from trafolens.store.fleet_tables import assets, models_used
 from trafolens.store.schema import ALL_TABLES
 from trafolens.store.tables import leases
 
@@ -39,8 +39,11 @@ def services(request, tmp_path_factory):
         yield client_of
 
 
+@retried
 def emptied(client):
     with writing(client.engine) as connection:
+        # The service may still be assessing the last test's units, and it locks a unit before its records.
+        hold(connection, connection.scalars(select(assets.c.id)).all())
         for table in (table for table in reversed(ALL_TABLES) if table not in (leases, models_used)):
             connection.execute(delete(table))
     return client
