@@ -21,7 +21,7 @@ from trafolens.fleet.connectors.running.results import Results
 from trafolens.fleet.connectors.running.writer import Writer
 from trafolens.fleet.connectors.setup.settings import OutputSettings, SourceSettings
 from trafolens.fleet.models import Models
-from trafolens.fleet.transactions import LINKS, take_turn, writing
+from trafolens.fleet.transactions import LINKS, writing
 from trafolens.store.database import DOWN_OR_BUSY
 from trafolens.store.leases import has_come
 from trafolens.store.source_tables import links, tags
@@ -73,8 +73,7 @@ class Supervisor:
             self._writer.hurry()
             storing.join(5)
             if runs:
-                with suppress(*DOWN_OR_BUSY), writing(self._engine) as connection:
-                    take_turn(connection, LINKS)
+                with suppress(*DOWN_OR_BUSY), writing(self._engine, LINKS) as connection:
                     connection.execute(update(links).filter_by(holder=self._holder).values(held_until=None))
 
     def _watch(self, stop: threading.Event) -> None:
@@ -97,8 +96,7 @@ class Supervisor:
         is_quiet = all(run.link.status["state"] == run.stored_status["state"] for run in self._runs.values())
         if is_as_wanted and is_quiet and (not wanted or time.monotonic() - self._renewed_s < _RENEW_S):
             return
-        with writing(self._engine) as connection:
-            take_turn(connection, LINKS)
+        with writing(self._engine, LINKS) as connection:
             statuses = {name: run.link.status for name, run in self._runs.items()}
             for name, run in self._runs.items():
                 if statuses[name] != run.stored_status:
