@@ -13,7 +13,7 @@ from trafolens.fleet.connectors.protocols.broker import connected, turn
 from trafolens.fleet.connectors.running.feed import Feed
 from trafolens.fleet.connectors.running.link import LinkError, now_ms
 from trafolens.fleet.limits import MESSAGE_BYTES
-from trafolens.readers.plant.messages import Message, read_messages
+from trafolens.readers.plant.messages import Message, MessageReader
 from trafolens.readers.plant.sparkplug import NAMESPACE, SparkplugReader, rebirth_request
 from trafolens.records.tags import TagValue
 
@@ -99,21 +99,14 @@ class _Inbox:
 
 class _Json:
     def __init__(self, feed: Feed) -> None:
-        self._feed = feed
+        self._reader = MessageReader(feed.quantities, feed.settings.time_zone)
         self.topics = {address.partition("#")[0]: 1 for address in feed.quantities}
         if wider := feed.browsing("#"):
             # At QoS 0, so that the broker does not queue a whole plant's messages for us.
             self.topics.setdefault(wider, 0)
-        # A bare topic also stands for the field that has its quantity's name.
-        fields = {f"{address}#{quantity}": address for address, quantity in feed.quantities.items()}
-        self._bare = {field: address for field, address in fields.items() if field not in feed.quantities}
 
     def values(self, messages: Sequence[Message]) -> list[TagValue]:
-        values = read_messages(messages, self._feed.settings.time_zone)
-        return [
-            one._replace(address=self._bare[one.address]) if one.address in self._bare else one
-            for one in values
-        ]
+        return self._reader.read(messages)
 
     def answer(self, _client: paho.Client) -> None:
         """Nothing is ever published."""
