@@ -33,7 +33,7 @@ def unit(fleet, **fields):
     call(fleet, "PATCH", "assets/T1", json=REGISTER | fields)
 
 
-def readings(fleet, hours=48, ago_h=0.0, top_oil_excess_k=None):
+def readings(fleet, hours=48, ago_h=0.0, top_oil_excess_k=None, **others):
     """Store a daily cycle of load at 25 °C, and return it as the thermal routes take it."""
     end = datetime.now(UTC) - timedelta(hours=ago_h)
     end -= timedelta(seconds=end.timestamp() % 900)
@@ -46,6 +46,7 @@ def readings(fleet, hours=48, ago_h=0.0, top_oil_excess_k=None):
     if top_oil_excess_k is not None:
         oil_c = thermal.simulate(series=series, transformer=HEAT_RUN).top_oil_c
         series["top_oil_c"] = (oil_c + top_oil_excess_k).round(2).tolist()
+    series |= {name: [value] * len(steps) for name, value in others.items()}
     rows = (",".join(map(str, row)) for row in zip(*series.values(), strict=True))
     upload(fleet, "readings", ",".join(series), *rows, asset="T1")
     return series
@@ -179,6 +180,74 @@ def test_points_go_bad_with_time_and_a_poll_calculates_nothing(fleet, monkeypatc
     later = {point.name: point.quality for point in reader.read("T1", now + timedelta(hours=3, seconds=1))}
     assert (later["gas_status"], later["hot_spot_c"], later["permissible_load_pu"]) == ("good", "bad", "bad")
     assert {point.quality for point in reader.read("T1", now + timedelta(days=800))} == {"bad"}
+
+
+def doubted(fleet):
+    """Return the reasons of the thermal points that are not good."""
+    names = ("hot_spot_c", "permissible_load_pu", "permissible_load_1h_pu")
+    return {name: one["reason"] for name, one in points(fleet).items() if name in names and one["reason"]}
+
+
+def test_the_load_for_an_hour_that_has_passed_is_not_good(fleet):
+    unit(fleet)
+    readings(fleet, ago_h=1.2)
+    assert list(doubted(fleet)) == ["permissible_load_1h_pu"]
+
+
+@pytest.mark.parametrize(
+    ("spans", "reason"),
+    [
+        ([{"hours": 2}], "Under six hours"),
+        ([{"ago_h": 30}, {"hours": 1}], "No load is stored from"),
+        ([{"ago_h": 8.5}, {"hours": 8, "load_pu": 0.31}], "has not changed at all"),
+        ([{"cooling_stage": 0}], "coolers are off"),
+        ([{"ago_h": -5}], "in the future"),
+    ],
+)
+def test_doubtful_readings_give_no_good_temperature_or_load(fleet, spans, reason):
+    unit(fleet)
+    for span in spans:
+        readings(fleet, **span)
+    assert [reason in text for text in doubted(fleet).values()] == [True] * 3
+    assert reason in " ".join(ask(fleet, "overload")["warnings"])
+
+
+def test_a_planned_step_of_the_load_is_not_frozen(fleet):
+    unit(fleet)
+    readings(fleet, ago_h=8.5, load_pu=0.5)
+    readings(fleet, hours=8, load_pu=0.8)
+    assert doubted(fleet) == {}
+
+
+def test_with_a_measured_top_oil_idle_coolers_only_have_to_start(fleet):
+    unit(fleet)
+    readings(fleet, top_oil_excess_k=0, cooling_stage=0)
+    assert doubted(fleet) == {}
+    assert "only if all of them start" in ask(fleet, "overload")["warnings"][0]
+
+
+def test_an_impossible_load_is_not_bridged_by_an_older_one(fleet):
+    unit(fleet)
+    readings(fleet, ago_h=1)
+    upload(fleet, "readings", "time,load_mva", f"{days_ago(0)},400", asset="T1")
+    assert "10 times the rating" in refusal(fleet, "overload")
+    assert points(fleet)["hot_spot_c"]["quality"] == "bad"
+
+
+def test_a_hot_spot_under_the_top_oil_is_not_passed_on(fleet):
+    unit(fleet)
+    series = readings(fleet, top_oil_excess_k=0, hot_spot_c=21)
+    point = points(fleet)["hot_spot_c"]
+    assert (point["quality"], point["number"] > series["top_oil_c"][-1]) == ("uncertain", True)
+
+
+def test_an_earlier_day_stands_in_for_one_without_readings(fleet):
+    unit(fleet)
+    series = readings(fleet, hours=72, ago_h=48)
+    readings(fleet, hours=1)
+    day_c = thermal.simulate(series=series, transformer=HEAT_RUN).hot_spot_c[-96:]
+    found_c = ask(fleet, "forecast")["temperature_c"]
+    assert min(found_c) == pytest.approx(min(day_c), abs=1)
 
 
 @pytest.mark.parametrize("excess_k", [0, 15])

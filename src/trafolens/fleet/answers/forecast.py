@@ -10,6 +10,7 @@ from pydantic import Field
 from sqlalchemy import Engine
 
 from trafolens.errors import ConflictError, InputError
+from trafolens.fleet.answers.overload import OF_THE_HEAT, findings_against
 from trafolens.fleet.answers.recent import PRESENT, no_ambient, recent_readings
 from trafolens.fleet.answers.stored import stored_unit
 from trafolens.fleet.models import Models
@@ -86,7 +87,7 @@ def unit_forecast(
         upper_c=ahead.band.upper_c.round(2),
         physics_c=None if ahead.physics_c is None else ahead.physics_c.round(2),
         warnings=[
-            *(one.message for one in unit.alarming if one.kind == "cooling"),
+            *(one.message for one in findings_against(unit) if one.kind in OF_THE_HEAT),
             *recent.warnings(now),
             *ahead.warnings,
         ],
@@ -116,12 +117,21 @@ def _simulated(source: ThermalModel, series: Series, horizon_h: int, future: Ser
     time_s = now_s + 900 * np.arange(1, 4 * horizon_h + 1)
     days = int(np.clip((now_s - series.time_s[0]) // _DAY_S, 1, _WEEK_DAYS))
     earlier_s = now_s - (now_s - time_s) % _DAY_S - _DAY_S * np.arange(days)[:, None]
+    # A straight line across a gap is no day's cycle, so an earlier day stands in for it.
+    is_seen = ~series.in_long_gap[series.time_s.searchsorted(earlier_s)]
+    if not is_seen.any(0).all():
+        raise ConflictError("The last week's readings leave some hours of the day out. Give future.")
     by_day: dict[str, Array] = {
-        name: np.interp(earlier_s, series.time_s, series.columns[name])
+        name: np.where(is_seen, np.interp(earlier_s, series.time_s, series.columns[name]), np.nan)
         for name in ("load_pu", "ambient_c")
         if name in series.columns
     }
-    choices: list[Callable[[Array, int], Any]] = [lambda rows, axis: rows.take(0, axis), np.min, np.max]
+    latest = is_seen.argmax(0)[None]
+    choices: list[Callable[[Array, int], Any]] = [
+        lambda rows, axis: np.take_along_axis(rows, latest, axis)[0],
+        np.nanmin,
+        np.nanmax,
+    ]
     last, low, high = (
         forecast(
             source,

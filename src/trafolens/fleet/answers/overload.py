@@ -28,6 +28,10 @@ from trafolens.thermal.operation.overload import (
 from trafolens.thermal.report.requests import OverloadReport
 
 HISTORY_DAYS, STEP_MS = 14, 300_000
+# The kinds of finding that speak against a calculated temperature.
+OF_THE_HEAT = ("cooling", "signal_quiet", "signal_stuck")
+OUT_OF_SERVICE = "The register has the unit as out of service."
+_COOLERS_MUST_START = "No cooler is running. The loads hold only if all of them start."
 _OWN_LIMITS = {"current_pu": "load_pu", "top_oil_c": "top_oil_c", "hot_spot_c": "hot_spot_c"}
 
 
@@ -94,6 +98,8 @@ def headroom_of(
     warnings = [
         *(f"Against an overload ({finding.severity}): {finding.message}" for finding in against),
         *(recent.warnings(now) if recent else []),
+        *[OUT_OF_SERVICE] * (not unit.nameplate.in_service),
+        *[_COOLERS_MUST_START] * bool(recent and recent.lacks_coolers),
         *(_unchecked(unit, ratings) if one == OTHER_PARTS_WARNING else one for one in found.warnings),
     ]
     return UnitOverload.model_validate(

@@ -8,14 +8,16 @@ from pydantic import Field
 from sqlalchemy import Engine, bindparam, select
 
 from trafolens.errors import TrafolensError
-from trafolens.fleet.answers.overload import HISTORY_DAYS, STEP_MS, findings_against, headroom_of
-from trafolens.fleet.answers.recent import (
-    AMBIENT_KEEPS,
-    CLOCK_SLACK,
-    PRESENT,
-    Recent,
-    recent_readings,
+from trafolens.fleet.answers.doubts import CLOCK_SLACK, has_live_top_oil
+from trafolens.fleet.answers.overload import (
+    HISTORY_DAYS,
+    OF_THE_HEAT,
+    OUT_OF_SERVICE,
+    STEP_MS,
+    findings_against,
+    headroom_of,
 )
+from trafolens.fleet.answers.recent import AMBIENT_KEEPS, PRESENT, Recent, recent_readings
 from trafolens.fleet.answers.stored import StoredUnit, stored_unit
 from trafolens.fleet.assets import Change, find_asset
 from trafolens.fleet.models import Models
@@ -32,6 +34,9 @@ Quality = Literal["good", "uncertain", "bad"]
 _RENEWAL = timedelta(seconds=30)
 _MONITOR_KEEPS, _SAMPLE_KEEPS = timedelta(days=3), timedelta(days=2 * 365.25)
 _LOAD_POINTS = {24: "permissible_load", 1: "permissible_load_1h"}
+_HOUR = timedelta(hours=1)
+# A winding is hotter than its oil, but a fibre low in an idle one may lie some kelvin under the top oil.
+_UNDER_THE_OIL_K = 10
 _LEVELS = {"warning": 1, "critical": 2}
 _STATE = select(*assets.c["revision", "pending", "due_at", "assessed_at", "fed_at", "last_import"]).where(
     assets.c.id == bindparam("asset")
@@ -102,8 +107,9 @@ class PointReader:
         if state.pending >= Change.RECORDS:
             points = [_doubted(one, "uncertain", "Its newest data is not assessed yet.") for one in points]
         # Qualities fall as time passes, even if nothing is written.
-        ends = [signal.at + keeps for signal in unit.evidence.signals for keeps in (PRESENT, AMBIENT_KEEPS)]
-        until = min([now + timedelta(minutes=15), *(end for end in ends if end > now)])
+        spans = (_HOUR + CLOCK_SLACK, PRESENT, AMBIENT_KEEPS)
+        ends = [signal.at + keeps for signal in unit.evidence.signals for keeps in spans]
+        until = min([now + timedelta(minutes=15), *(end for end in ends if end >= now)])
         return _Kept(points, _mark(state), revision, now, now + _RENEWAL if state.pending else until)
 
 
@@ -145,6 +151,9 @@ def _of_condition(unit: StoredUnit, now: datetime) -> list[Point]:
         index = _doubted(index, "uncertain", "It has no usable gas result.")
     elif read_at and not is_live:
         index, alert = (_doubted(one, "uncertain", "Its readings have stopped.") for one in (index, alert))
+    if read_at and read_at > now + CLOCK_SLACK:
+        reason = "Some readings are dated in the future, so their age is unknown."
+        index, alert = (_doubted(one, "uncertain", reason) for one in (index, alert))
     if not unit.nameplate.in_service:
         alert = _doubted(alert, "bad", "A unit out of service has no alerts.")
     return [index, _gas_status(unit, now), alert]
@@ -169,8 +178,12 @@ def _of_heat(engine: Engine, models: Models, unit: StoredUnit, now: datetime) ->
     try:
         recent = recent_readings(engine, models, unit, HISTORY_DAYS, STEP_MS, now)
         loads = _loads(unit, recent, now)
-        is_live = measured and measured.quality == "good"
-        return [measured if measured and is_live else _calculated_hot_spot(unit, recent), *loads]
+        if measured and measured.quality == "good":
+            return [measured, *loads]
+        calculated = _calculated_hot_spot(unit, recent)
+        if measured and measured.quality == "uncertain":
+            calculated = _doubted(calculated, "uncertain", f"It is calculated. {measured.reason}")
+        return [calculated, *loads]
     except TrafolensError as error:
         time = max((one.at for one in unit.evidence.signals if one.name in LOADS), default=None)
         names = [f"{name}_{ending}" for name in _LOAD_POINTS.values() for ending in ("pu", "mva", "a")]
@@ -188,27 +201,41 @@ def _measured_hot_spot(unit: StoredUnit, now: datetime) -> Point | None:
         return _doubted(point, "bad", "Its sensor has dropped out or stands still.")
     if signal.at > now + CLOCK_SLACK:
         return _doubted(point, "bad", "Its last reading is dated in the future.")
-    return _doubted(point, "bad" if now - signal.at > PRESENT else "good", "Its last reading is too old.")
+    if now - signal.at > PRESENT:
+        return _doubted(point, "bad", "Its last reading is too old.")
+    oil = (
+        one for one in unit.evidence.signals if one.name == "top_oil_c" and abs(one.at - signal.at) < _HOUR
+    )
+    if any(signal.value < one.value - _UNDER_THE_OIL_K for one in oil):
+        return _doubted(
+            point, "uncertain", "Its sensor reads less than the top oil's, so one of them is wrong."
+        )
+    return point
 
 
 def _calculated_hot_spot(unit: StoredUnit, recent: Recent) -> Point:
     hot_spot_c = round(float(recent.source.estimate(recent.series).hot_spot.mean_c[-1]), 1)
     point = Point(name="hot_spot_c", number=hot_spot_c, quality="good", time=recent.as_of)
-    for one in findings_against(unit):
-        if one.kind in ("cooling", "signal_quiet", "signal_stuck"):
-            return _doubted(point, "uncertain", f"It is calculated. {one.message}")
-    return point
+    doubts = [
+        *(one.message for one in findings_against(unit) if one.kind in OF_THE_HEAT),
+        *recent.doubts,
+        *([] if has_live_top_oil(recent.series) else recent.oil_doubts),
+    ]
+    return _doubted(point, "uncertain", f"It is calculated. {doubts[0]}") if doubts else point
 
 
 def _loads(unit: StoredUnit, recent: Recent, now: datetime) -> list[Point]:
     found = headroom_of(unit, recent.source, recent, OverloadQuestion(durations_h=[*_LOAD_POINTS]), now)
     points = []
     for name, row in zip(_LOAD_POINTS.values(), found.permissible, strict=True):
+        doubts = [*recent.doubts, *recent.oil_doubts, *[OUT_OF_SERVICE] * (not unit.nameplate.in_service)]
+        if now - recent.as_of > row.duration_h * _HOUR + CLOCK_SLACK:
+            doubts.append("Its hour counts from the last reading of the load, and has passed.")
         for ending, number in (("pu", row.load_pu), ("mva", row.load_mva), ("a", row.load_a)):
             point = Point(name=f"{name}_{ending}", number=number, quality="good", time=recent.as_of)
             if number is None:
                 point = _doubted(point, "bad", "The nameplate lacks rating_mva or voltage_kv.")
             for one in found.findings_against:
                 point = _doubted(point, "bad" if one.severity == "critical" else "uncertain", one.message)
-            points.append(_doubted(point, "uncertain", recent.doubts[0]) if recent.doubts else point)
+            points.append(_doubted(point, "uncertain", doubts[0]) if doubts else point)
     return points

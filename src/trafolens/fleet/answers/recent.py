@@ -3,15 +3,18 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+import numpy as np
 from sqlalchemy import Engine
 
 from trafolens.errors import ConflictError
+from trafolens.fleet.answers.doubts import CLOCK_SLACK, coolers_are_off, of_the_oil, of_the_readings
 from trafolens.fleet.answers.stored import StoredUnit
 from trafolens.fleet.assess import temperatures
 from trafolens.fleet.database import from_ms, to_ms
 from trafolens.fleet.models import Models
 from trafolens.fleet.series.signals import signals_of
 from trafolens.health.evidence.signals import LOADS, SENSORS
+from trafolens.records.quantities import SIGNALS
 from trafolens.thermal.limits import PRESENT_HOURS
 from trafolens.thermal.model.estimate import ThermalModel
 from trafolens.thermal.series.cleaning import Series
@@ -19,8 +22,6 @@ from trafolens.thermal.series.cleaning import Series
 PRESENT = timedelta(hours=PRESENT_HOURS)
 # Weather changes slowly, and often comes from another source than the load.
 AMBIENT_KEEPS = timedelta(hours=6)
-CLOCK_SLACK = timedelta(minutes=10)
-_SHORT_HISTORY_S = 6 * 3600
 _NOTABLE_AGE_MIN = 30
 
 
@@ -31,18 +32,22 @@ class Recent:
     Attributes:
         as_of: The last reading of the load.
         doubts: Why the readings may not show the unit's state.
+        oil_doubts: Why the oil may be hotter than its load shows. A live sensor would settle these.
+        lacks_coolers: None is running, and the model takes all to run.
     """
 
     source: ThermalModel
     series: Series
     as_of: datetime
     doubts: list[str]
+    oil_doubts: list[str]
+    lacks_coolers: bool
 
     def warnings(self, now: datetime) -> list[str]:
         """Return the doubts, and the readings' age where it matters."""
         minutes = (now - self.as_of) // timedelta(minutes=1)
         age = f"The last load is {minutes} minutes old. What the unit has carried since is unknown."
-        return [age] * (minutes > _NOTABLE_AGE_MIN) + self.doubts
+        return [age] * (minutes > _NOTABLE_AGE_MIN) + self.doubts + self.oil_doubts
 
 
 def model_of(unit: StoredUnit, models: Models) -> ThermalModel:
@@ -77,24 +82,28 @@ def recent_readings(
                 f"needs one of the last {PRESENT_HOURS} hours. Check the historian and its link."
             )
         source = model_of(unit, models)
+        lacks_coolers = coolers_are_off(source, signals)
         steps = temperatures.load_steps(
             signals, unit.nameplate, days, step_ms, to_ms(max(last_at.values())), unit.first_ms
         )
     if "ambient_c" in last_at and now - last_at["ambient_c"] > AMBIENT_KEEPS:
         steps.pop("ambient_c", None)
+    _check_possible(steps)
     series = temperatures.series_of(steps, source)
-    if "load_pu" not in series.columns:
-        raise ConflictError("No reading of the load is possible for this unit. Check its rating_mva.")
+    doubts, oil_doubts = of_the_readings(unit, steps, now), of_the_oil(series, steps, lacks_coolers)
+    return Recent(source, series, as_of, doubts, oil_doubts, lacks_coolers)
 
-    doubts = []
-    if series.time_s[-1] - series.time_s[0] < _SHORT_HISTORY_S:
-        doubts.append("Under six hours of readings are stored, so the oil may be hotter than they show.")
-    if any(signal.at > now + CLOCK_SLACK for signal in unit.evidence.signals if signal.name in names):
-        doubts.append(
-            "Some readings are dated in the future, and were left out. If the feed's time zone is wrong, "
-            "the rest are older than they seem."
+
+def _check_possible(steps: temperatures.Steps) -> None:
+    """Cleaning would bridge an impossible load with an older one, which would then pass for the present."""
+    loads_pu = steps.get("load_pu", np.empty(0))
+    if not len(loads_pu := loads_pu[~np.isnan(loads_pu)]):
+        raise ConflictError("No reading of the load is possible for this unit. Check its rating_mva.")
+    if loads_pu[-1] > SIGNALS["load_pu"].most:
+        raise ConflictError(
+            f"The last load, {loads_pu[-1]:.3g} times the rating, is not possible. Check the unit's "
+            "rating_mva, and the tag's unit of measure, scale and voltage_kv."
         )
-    return Recent(source, series, as_of, doubts)
 
 
 def no_ambient(remedy: str) -> ConflictError:
