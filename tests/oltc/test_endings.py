@@ -2,14 +2,17 @@
 
 import io
 import json
+import re
 from dataclasses import replace
 from functools import cache
 
 import numpy as np
 import pytest
+import soundfile
+from scipy import signal
 
 from tests.oltc import edits
-from tests.oltc.material import bundled, operation, wav, with_reference
+from tests.oltc.material import bundled, operation, saved, wav, with_reference
 from trafolens.oltc.model.kind import KIND
 from trafolens.oltc.report.picture import draw_operation
 from trafolens.oltc.simulation import sounds
@@ -77,6 +80,102 @@ def test_without_a_reference_a_stall_is_timed_in_a_long_recording_and_a_cut_is_n
     cut = healthy()[0][: edits.at(stall_s)]
     for recording in (cut, np.pad(cut, (0, edits.at(6))), np.concatenate([cut, 0 * quiet[:99_000], quiet])):
         assert all(one.condition.verdict == "unknown" for one in heard(bundled(), recording).operations)
+
+
+def stopped_by_its_contactor(running):
+    """Return the healthy operation with this sound between its diverter switch and its motor stop."""
+    samples, labels = healthy()
+    before, after = samples[: edits.at(labels[3].end_s + 0.15)], samples[edits.at(labels[4].start_s - 0.01) :]
+    return np.concatenate([before, running, after])
+
+
+def steady(seconds):
+    samples, labels = healthy()
+    part = samples[edits.at(labels[0].end_s + 0.3) : edits.at(labels[1].start_s - 0.05)]
+    return np.resize(np.concatenate([part, part[::-1]]), edits.at(seconds))
+
+
+def test_without_a_reference_an_early_stop_after_the_diverter_is_no_all_clear():
+    [found] = heard(bundled(), stopped_by_its_contactor(steady(0.05))).operations
+    assert found.condition.verdict == "unknown"
+    assert "a stall is not ruled out" in found.condition.findings[-1]
+
+
+@pytest.mark.parametrize(("speed", "verdict"), [(0.65, "abnormal"), (0.95, "unknown")])
+def test_without_a_reference_a_motor_that_slows_before_its_contactor_has_stalled(speed, verdict):
+    running = signal.resample_poly(steady(0.6 * speed), 100, round(100 * speed))
+    running += edits.background(*healthy(), len(running))
+    [found] = heard(bundled(), stopped_by_its_contactor(running)).operations
+    assert found.condition.verdict == verdict
+    said = re.findall(r"slowed to about (\d+) %", found.condition.findings[0])
+    assert [int(percent) for percent in said] == [pytest.approx(65, abs=5)] * (verdict == "abnormal")
+
+
+@pytest.mark.parametrize(("seconds", "ending"), [(1, "cut_short"), (8, "unclear")])
+def test_without_a_reference_a_motor_that_still_runs_has_not_finished(seconds, ending):
+    samples, labels = healthy()
+    until = edits.at(labels[5].end_s + seconds)
+    running = np.concatenate([samples[: edits.at(labels[4].start_s)], steady(10)])[:until]
+    sounds.add_at(
+        running, samples[edits.at(labels[4].start_s) : edits.at(labels[5].end_s)], labels[4].start_s
+    )
+    assert [found.ending for found in heard(bundled(), running).operations] == [ending]
+
+
+@pytest.mark.parametrize("stage", range(3))
+def test_without_a_reference_a_cut_run_does_not_pass_in_silence(stage):
+    answer = heard(bundled(), healthy()[0][: edits.at(stalled(stage, "stops")[1])])
+    notes = [problem.message for problem in answer.recording.problems]
+    notes += [found.ending for found in answer.operations]
+    assert any("The recording ends while it runs" in note or note == "cut_short" for note in notes)
+
+
+def test_a_diverter_above_a_narrow_recordings_band_is_no_stall(public_data):
+    samples, rate_hz = soundfile.read(public_data / "oltc/composite/unit3/train/op02.flac")
+    content = saved(signal.resample_poly(samples, 8000, rate_hz), 8000)
+    [found] = bundled().classify(io.BytesIO(content)).operations
+    assert (found.condition.verdict, found.ending) == ("unknown", "unclear")
+    assert "above the recording's bandwidth" in found.condition.findings[-1]
+
+
+@pytest.mark.parametrize("model", [site, bundled])
+@pytest.mark.parametrize(("first", "last"), [(3, 3), (4, 5)])
+def test_a_dropout_over_an_event_is_damage_and_no_stall(model, first, last):
+    samples, labels = healthy()
+    samples, from_s = samples.copy(), labels[first].start_s - 0.15
+    samples[edits.at(from_s) : edits.at(labels[last].end_s + 0.15)] = 0
+    answer = heard(model(), samples)
+    assert [found.condition.verdict for found in answer.operations] == ["unknown"]
+    problem = answer.recording.problems[0]
+    assert (problem.code, f"first at {from_s:.1f} s" in problem.message) == ("damaged", True)
+
+
+@pytest.mark.parametrize("model", [site, bundled])
+@pytest.mark.parametrize("padding_s", [(4, 0), (0, 4), (150, 30)])
+def test_digital_silence_around_a_recording_only_shifts_its_times(model, padding_s):
+    samples = stalled(2, "stops")[0]
+    [plain] = heard(model(), samples).operations
+    answer = heard(model(), np.pad(samples, [edits.at(seconds) for seconds in padding_s]))
+    [found] = answer.operations
+    assert (found.ending, found.stopped_at_s - padding_s[0]) == ("stalled", pytest.approx(plain.stopped_at_s))
+    assert answer.recording.problems == []
+    assert answer.segments[-1].end_s == pytest.approx(answer.recording.duration_s, abs=0.01)
+
+
+@pytest.mark.parametrize("after_s", [0.02, 0.1, 0.2])
+@pytest.mark.parametrize("silence_s", [0, 4])
+def test_a_cut_just_after_the_diverter_is_neither_a_stall_nor_arcing(after_s, silence_s):
+    samples, labels = healthy()
+    cut = np.pad(samples[: edits.at(labels[3].end_s + after_s)], (0, edits.at(silence_s)))
+    [found] = heard(site(), cut).operations
+    assert (found.condition.verdict, found.ending) == ("unknown", "cut_short")
+
+
+def test_a_recording_that_begins_during_the_run_does_not_judge_the_selector():
+    samples, labels = healthy()
+    [found] = heard(site(), samples[edits.at(labels[1].start_s - 0.4) :]).operations
+    assert found.condition.verdict == "unknown"
+    assert not any("selector" in measure.name for measure in found.condition.measures)
 
 
 def test_a_background_that_comes_and_goes_is_no_stall():

@@ -66,7 +66,8 @@ class Operation(Schema):
     events: list[Event]
     ending: Ending = Field(
         default="unclear",
-        description="`stalled` and `ran_on` are abnormal. `cut_short`: the recording stops before the drive.",
+        description="`stalled` and `ran_on` are abnormal. `cut_short`: the recording stops before the drive. "
+        "Without a reference, `finished` does not rule out an early stop after the diverter.",
     )
     stopped_after: State | None = Field(default=None, description="The last stage of a stalled drive.")
     stopped_at_s: float | None = Field(default=None, description="When its motor stopped, if that was heard.")

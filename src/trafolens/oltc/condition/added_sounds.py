@@ -141,7 +141,8 @@ def check_arcing(result: Comparison, signature: Signature, response: Floats) -> 
     around = _around(signature)
     top_hz = min(0.9 * signature.bandwidth_hz, 0.9 * reference.bandwidth_hz)
     bands = (CENTRES_HZ[::2] > _LOWEST_ARCING_HZ) & (CENTRES_HZ[1::2] < top_hz)
-    next_s = min((e.start_s for e in signature.events.values() if e.start_s > onset_s), default=np.inf)
+    later_s = (event.start_s for event in signature.events.values() if event.start_s > onset_s)
+    next_s = min(later_s, default=signature.recorded_s[1])
     count = int(min(len(reference.diverter_map), (next_s - onset_s) / FRAME_S - 2))
     if count < _ARCING_FRAMES or bands.sum() < _ARCING_BANDS:
         return

@@ -6,9 +6,11 @@ from statistics import median
 
 from trafolens.oltc.condition.event_checks import would_be_heard
 from trafolens.oltc.condition.fingerprint import Reference
+from trafolens.oltc.condition.motor import laboured_speed, still_runs
 from trafolens.oltc.condition.sound_checks import recorder_response
 from trafolens.oltc.results import Ending, Event
-from trafolens.oltc.sound.signature import Signature
+from trafolens.oltc.sound.cycles import SHORTEST_STEP_S, SURE
+from trafolens.oltc.sound.signature import MARGIN_S, Signature
 from trafolens.oltc.states import SELECTOR_STATES, STOPPING_STATES, State, in_words
 
 _DIVERTER: State = "diverter_switch"
@@ -17,6 +19,8 @@ _OVERDUE_SHARE, _OVERDUE_S = 1.12, 0.15
 # The motor stopped early if it ran for less than this share of its usual time after the diverter.
 _EARLY_SHARE = 0.65
 _OVERRUN_S = 1.0
+# What a recording at 16 kHz fills, to the next Mel band. A diverter's sound can lie wholly above it.
+_NARROW_HZ = 9500
 _SOFT_STOP = "without a reference for the unit, a healthy drive that stops softly could sound the same"
 
 
@@ -25,6 +29,7 @@ class End:
     """An operation's ending.
 
     Attributes:
+        finding: What is wrong with it, or what is left in doubt.
         after: The last stage that a stalled drive reached.
         at_s: When its motor stopped, if that was heard.
     """
@@ -120,10 +125,42 @@ def _after_the_diverter(signature: Signature, reference: Reference) -> End:
     return End("unclear") if len(recorded) == len(due_s) else _cut_short(signature)
 
 
+def _at_its_stop(signature: Signature) -> End:
+    """Judge a diverter switch and a stop, without knowing when the unit's stop is due."""
+    if still_runs(signature):
+        if signature.recorded_s[1] - signature.end_s < MARGIN_S:
+            return End("cut_short", "the recording is cut off while the motor runs, so its end is not known")
+        return End("unclear", "the motor seems to run on after the last event; check the tap position")
+    if speed := laboured_speed(signature):
+        return _stalled(signature, f"the motor slowed to about {100 * speed:.0f} % first; {_SOFT_STOP}")
+    selector = signature.events.get("selector_stop")
+    if "geneva_drive" in signature.events and (selector is None or selector.confidence < SURE):
+        return End(
+            "unclear",
+            "no clear selector stop was heard, so what passed for the diverter switch may be the selector of "
+            "a drive that stalled; check the tap position",
+        )
+    return End(
+        "finished",
+        "a stall is not ruled out: without a reference, a drive that is switched off before its end position "
+        "sounds the same",
+    )
+
+
 def _without_a_reference(signature: Signature) -> End:
     events, is_near_the_end = signature.events, signature.recorded_s[1] - signature.end_s < 0.5
     if _DIVERTER in events and not events.keys().isdisjoint(STOPPING_STATES):
-        return End("finished")
+        return _at_its_stop(signature)
+    is_a_whole_run = (
+        events.keys() >= set(STOPPING_STATES)
+        and events["motor_stop"].start_s - signature.start_s > SHORTEST_STEP_S
+    )
+    if is_a_whole_run and signature.bandwidth_hz < _NARROW_HZ:
+        return End(
+            "unclear",
+            "no diverter switch was heard: the drive stalled, or that sound lies above the recording's "
+            "bandwidth; check the tap position, and record at 32 kHz or more",
+        )
     if _DIVERTER not in events and (signature.stalled_at_s or (signature.run and signature.run.ceased)):
         return _stalled(
             signature,
@@ -132,7 +169,10 @@ def _without_a_reference(signature: Signature) -> End:
         )
     if signature.stalled_at_s is not None:
         return _stalled(signature, f"no stop in its end position was heard; {_SOFT_STOP}")
-    return _cut_short(signature) if is_near_the_end else End("unclear")
+    if is_near_the_end:
+        return _cut_short(signature)
+    unheard = "stop" if _DIVERTER in events else "diverter switch"
+    return End("unclear", f"no {unheard} was heard, so the drive may have stalled; check the tap position")
 
 
 def how_it_ended(signature: Signature, reference: Reference | None) -> End:

@@ -9,7 +9,7 @@ from trafolens.oltc.condition.comparison import LEAST_SNR_DB, Comparison
 from trafolens.oltc.condition.fingerprint import LEAST_OPERATIONS, Reference
 from trafolens.oltc.sound.features import BANDS, Floats, decibels, frame_at
 from trafolens.oltc.sound.signature import Signature, Stray
-from trafolens.oltc.states import State, in_words
+from trafolens.oltc.states import SELECTOR_STATES, State, in_words
 
 # A few healthy operations on one day understate what temperature and load do. Smaller changes never count.
 _RUN_SHARE = 0.05
@@ -57,6 +57,12 @@ def _has_impact(signature: Signature, usual: Floats, due_s: float) -> bool:
     return bool(np.median(heard[bands] / (usual[bands] + 1e-30)) > 0.6)
 
 
+def _begins_late(signature: Signature, reference: Reference) -> bool:
+    """Tell whether the recording begins well into the run. The network then mixes up the first events."""
+    is_unheard = "motor_start" in reference.onsets_s and "motor_start" not in signature.events
+    return is_unheard and _due_s(signature, reference, "motor_start") < signature.recorded_s[0] - 2 * _NEAR_S
+
+
 def check_events(result: Comparison, signature: Signature, response: Floats) -> list[State]:
     """Report missing events, and return those that were heard clearly enough to be judged."""
     reference, clear = result.reference, []
@@ -66,6 +72,8 @@ def check_events(result: Comparison, signature: Signature, response: Floats) -> 
         is_recorded = signature.recorded_s[0] + 0.05 < due_s < signature.recorded_s[1] - 0.05
         if not is_recorded and not (event and abs(event.start_s - due_s) < _NEAR_S):
             result.doubts.append(f"the recording is cut off where the {words} is due")
+        elif state in SELECTOR_STATES and _begins_late(signature, reference):
+            result.doubts.append(f"the recording begins during the run, so the {words} may be mistaken")
         elif not would_be_heard(signature, reference, response, state, due_s):
             result.doubts.append(f"too noisy to hear the {words}")
             result.unclear += 1

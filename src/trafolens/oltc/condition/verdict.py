@@ -128,11 +128,19 @@ def judge(
     """
     references = (fingerprint.references_for(step) or fingerprint.references) if fingerprint else []
     end, reference = _ending(signature, references)
-    if end.ending in ("stalled", "ran_on") and not signature.damaged:
+    if end.ending in ("stalled", "ran_on") and signature.damaged:
+        end = End(
+            "unclear", "the drive may have stalled or run on, but sound is lost here; check the tap position"
+        )
+    if end.ending in ("stalled", "ran_on"):
         name = reference.name if reference else None
         return Condition(verdict="abnormal", findings=[end.finding], reference=name), reference, end
     condition, reference = _compared(signature, fingerprint, step)
-    if end.ending == "cut_short" and not any("cut off" in finding for finding in condition.findings):
+    if end.ending == "cut_short":
+        is_in_doubt = not any("cut off" in finding for finding in condition.findings)
+    else:
+        is_in_doubt = bool(end.finding) and condition.verdict == "unknown"
+    if is_in_doubt:
         verdict = "abnormal" if condition.verdict == "abnormal" else "unknown"
         condition = condition.model_copy(
             update={"verdict": verdict, "findings": [*condition.findings, end.finding]}

@@ -11,7 +11,8 @@ import numpy as np
 from trafolens.oltc.results import Event, RecordingInfo
 from trafolens.oltc.sound import quality, stalls, timing
 from trafolens.oltc.sound.denoise import network_input
-from trafolens.oltc.sound.features import BANDS, FRAME_S, HOP, RATE_HZ, Floats, mel_power
+from trafolens.oltc.sound.dropouts import live_part
+from trafolens.oltc.sound.features import BANDS, FRAME_S, RATE_HZ, Floats, mel_power
 from trafolens.oltc.sound.pattern import Pattern
 from trafolens.oltc.sound.signature import Signature, measure
 from trafolens.oltc.sound.tracing import trace
@@ -79,7 +80,9 @@ def _owns(window: Window, start_s: float, after_s: float) -> bool:
 
 def _idle(window: Window, outputs: Floats) -> list[float]:
     first, end = (round((time_s - window.start_s) / FRAME_S) for time_s in window.own_s)
-    own = (outputs[0] + outputs[STRAY])[first : max(end, first + 1)]
+    # Digital silence that was left out at either end is idle.
+    padded = np.pad(outputs[0] + outputs[STRAY], 1, constant_values=1)
+    own = padded.take(np.arange(first, max(end, first + 1)) + 1, mode="clip")
     starts = np.arange(0, len(own), _SEGMENT_FRAMES)
     means = np.add.reduceat(own, starts) / np.diff(starts, append=len(own))
     return list(means.astype(float).round(3).tolist())
@@ -95,6 +98,7 @@ def listen(
     """Hand each operation of a recording to `visit`, holding only a window of the sound at a time."""
     idle: list[float] = []
     unexplained_s: list[tuple[float, float]] = []
+    dropouts_s: list[tuple[float, float]] = []
     loudest, peak, last_end_s = np.zeros(BANDS), 0.0, 0.0
     with open_recording(file, channel) as recording:
         for window in windows(recording.blocks(RATE_HZ)):
@@ -103,26 +107,26 @@ def listen(
             if not 1e-4 < height < 1e4 and height > 1e-30:
                 # Floats may come in any unit, and their squares must stay within single precision.
                 window = replace(window, samples=window.samples / np.float32(height))
-            power = mel_power(window.samples)
+            live = live_part(window)
+            power = mel_power(live.samples)
             outputs = probabilities(hearing.network, views := network_input(power))
-            live = window.without_dead_end()
-            frames = live.samples.shape[1] // HOP + 1
-            hear_stalls = partial(stall_classes, hearing.stall_network, views, outputs[:, :frames])
-            cycles, runs = trace(power[:frames], outputs[:, :frames], hearing.patterns, hear_stalls)
+            hear_stalls = partial(stall_classes, hearing.stall_network, views, outputs)
+            cycles, runs_s = trace(power, outputs, hearing.patterns, hear_stalls)
             after_s, ran_on = last_end_s - 0.1, False
             for cycle in cycles:
-                if ran_on or _owns(window, cycle.start_s, after_s):
-                    visit(signature := measure(cycle, live, power[:frames], hearing.timer))
+                if ran_on or _owns(live, cycle.start_s, after_s):
+                    visit(signature := measure(cycle, live, power, hearing.timer))
                     last_end_s, ran_on = signature.end_s, signature.runs_on
             unexplained_s += [
-                (window.start_s + run.start_s, window.start_s + run.end_s)
-                for run in runs
-                if _owns(window, run.start_s, max(after_s, window.own_s[0]))
+                (live.start_s + start_s, live.start_s + end_s)
+                for start_s, end_s in runs_s
+                if _owns(live, start_s, max(after_s, window.own_s[0]))
             ]
-            idle += _idle(window, outputs)
+            dropouts_s += live.dropouts_s
+            idle += _idle(live, outputs)
             loudest, peak = np.maximum(loudest, power.max(axis=0)), max(peak, height)
     silent = not last_end_s and peak < quality.SILENCE
-    return Heard(idle, quality.describe(recording, window, loudest, silent, unexplained_s))
+    return Heard(idle, quality.describe(recording, window, loudest, silent, unexplained_s, dropouts_s))
 
 
 def signatures_in(hearing: Hearing, samples: Floats) -> list[Signature]:

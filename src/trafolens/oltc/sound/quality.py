@@ -14,6 +14,7 @@ from trafolens.readers.audio import Recording
 SILENCE = 2e-4
 LEAST_BANDWIDTH_HZ = 6000
 _MOST_SPANS = 5
+_AT_THE_END_S = 0.3
 
 
 def bandwidth_hz(loudest: NDArray[np.floating]) -> float:
@@ -28,12 +29,14 @@ def describe(
     loudest: NDArray[np.floating],
     silent: bool,
     unexplained_s: Sequence[tuple[float, float]],
+    dropouts_s: Sequence[tuple[float, float]],
 ) -> RecordingInfo:
     """Describe a recording that has been read to its last window.
 
     Args:
         loudest: Each band's peak power.
         unexplained_s: When a machine ran that was no operation.
+        dropouts_s: When the sound gave way to digital silence and came back.
     """
     top_hz = 0 if silent else round(min(bandwidth_hz(loudest), recording.rate_hz / 2))
     problems = []
@@ -52,12 +55,19 @@ def describe(
     if last.damaged_s:
         message = f"The file is damaged or cut short, first near {last.damaged_s[0][0]:.0f} s. Copy it again."
         problems.append(RecordingProblem(code="damaged", message=message))
+    elif dropouts_s and not silent:
+        message = (
+            f"The sound drops out, first at {dropouts_s[0][0]:.1f} s. "
+            "Check the microphone's link, and switch off any noise gate."
+        )
+        problems.append(RecordingProblem(code="damaged", message=message))
     if unexplained_s and not silent:
         spans = ", ".join(f"{start_s:.1f} to {end_s:.1f} s" for start_s, end_s in unexplained_s[:_MOST_SPANS])
         more = f" and {len(unexplained_s) - _MOST_SPANS} more times" * (len(unexplained_s) > _MOST_SPANS)
+        cut = "The recording ends while it runs. " * (unexplained_s[-1][1] > last.end_s - _AT_THE_END_S)
         message = (
-            f"A motor starts with a clunk and runs from {spans}{more}, but its sound fits no operation. "
-            "Listen to it, and check the tap position."
+            f"A motor seems to run from {spans}{more}, but its sound fits no operation. "
+            f"{cut}Listen to it, and check the tap position."
         )
         problems.append(RecordingProblem(code="unexplained_sound", message=message))
     return RecordingInfo(

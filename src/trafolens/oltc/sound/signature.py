@@ -1,6 +1,6 @@
 """What is measured on one operation, before any comparison."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -157,6 +157,14 @@ def _rises_db(power: Floats, running: Floats) -> Floats:
     return np.asarray(10 * np.log10(1 + np.maximum(after - 2 * before, 0) / running).mean(axis=1))
 
 
+def _is_damaged(window: Window, start_s: float, end_s: float, heard: Collection[State]) -> bool:
+    """Tell whether sound is lost in an operation, or beside it where its first or last event could lie."""
+    from_s, to_s = start_s - ("motor_start" not in heard), end_s + ("braking" not in heard)
+    # A damaged block's time is known only roughly.
+    spans_s = [*((low - 1, high + 1) for low, high in window.damaged_s), *window.dropouts_s]
+    return any(low < to_s and high > from_s for low, high in spans_s)
+
+
 def measure(cycle: Cycle, window: Window, window_power: Floats, timer: timing.Timer | None) -> Signature:
     """Measure a cycle on its window's sound."""
     decoded, run, until_s = cycle.decoded, cycle.run, cycle.end_s
@@ -239,7 +247,7 @@ def measure(cycle: Cycle, window: Window, window_power: Floats, timer: timing.Ti
         recorded_s=(window.start_s, window.end_s),
         bandwidth_hz=quality.bandwidth_hz(power.max(axis=0)),
         clipped=any(low < end_s and high > start_s for low, high in window.clipped_s),
-        damaged=any(low < end_s + 1 and high > start_s - 1 for low, high in window.damaged_s),
+        damaged=_is_damaged(window, start_s, end_s, by_state.keys()),
     )
 
 

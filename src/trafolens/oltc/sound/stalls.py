@@ -26,6 +26,7 @@ _SHORTEST_S = 0.3
 _LEAST_RAISED_DB, _CLEAR_DB, _BACKGROUND_S = 1.5, 3.0, 4.0
 # Without background on both sides, a run may have been cut.
 _LEAST_MARGIN_S = 0.1
+_LEAST_DRIVE = 0.6
 
 
 def stall_input(views: Floats, outputs: Floats) -> Floats:
@@ -97,4 +98,17 @@ def stalled_cycles(track: Track, classes: Floats, least: float) -> list[Cycle]:
         and run.end_s < len(track) * FRAME_S - _LEAST_MARGIN_S
         and not _is_background(track, run)
         and not track.drops_out(frame_at(run.start_s), frame_at(run.end_s))
+    ]
+
+
+def driven_runs(track: Track, classes: Floats) -> list[Candidate]:
+    """Return the spans in which the network hears a drive run, whether or not it stalls."""
+    if classes[0].min(initial=1) > 1 - _LEAST_DRIVE:
+        return []
+    return [
+        run
+        for run in spans((1 - classes[0]).repeat(STEP_FRAMES), START)
+        if run.confidence > _LEAST_DRIVE
+        and run.end_s - run.start_s > _SHORTEST_S
+        and not _is_background(track, run)
     ]

@@ -30,7 +30,7 @@ from trafolens.oltc.sound.decoding import Candidate, decode, event_candidates
 from trafolens.oltc.sound.drive import Run, Track, follow_run
 from trafolens.oltc.sound.features import FRAME_S, Floats, frame_at
 from trafolens.oltc.sound.pattern import Match, Pattern
-from trafolens.oltc.sound.stalls import stalled_cycles
+from trafolens.oltc.sound.stalls import driven_runs, stalled_cycles
 from trafolens.oltc.states import STATES, STOPPING_STATES
 
 _VERY_SURE = 0.68
@@ -265,8 +265,8 @@ class _Tracer:
 
 def trace(
     power: Floats, outputs: Floats, known: Sequence[Pattern], hear_stalls: Callable[[], Floats | None]
-) -> tuple[list[Cycle], list[Run]]:
-    """Return a window's cycles in order, and the runs of a machine that fit no operation.
+) -> tuple[list[Cycle], list[tuple[float, float]]]:
+    """Return a window's cycles in order, and from when to when a machine ran that fits no operation.
 
     Args:
         known: The unit's healthy patterns, if it has any.
@@ -297,9 +297,16 @@ def trace(
         chain for chain in chains if not any(one.overlaps(chain.start_s, chain.end_s) for one in found)
     ]
     # On a known unit, whole operations are judged by its reference, so the second network is rarely needed.
-    if not known or starts or len(settled) < len(chains):
-        traced = tracer.with_stalls(traced, hear_stalls())
-    return sorted(traced, key=lambda one: one.start_s), list(tracer.unexplained(starts, traced))
+    classes = hear_stalls() if not known or starts or len(settled) < len(chains) else None
+    traced = tracer.with_stalls(traced, classes)
+    runs_s = [(run.start_s, run.end_s) for run in tracer.unexplained(starts, traced)]
+    taken_s = [*runs_s, *((one.start_s, one.end_s) for one in traced)]
+    runs_s += [
+        (run.start_s, run.end_s)
+        for run in (driven_runs(tracer.track, classes) if classes is not None else ())
+        if not any(run.start_s < end_s + 1 and run.end_s > start_s - 1 for start_s, end_s in taken_s)
+    ]
+    return sorted(traced, key=lambda one: one.start_s), sorted(runs_s)
 
 
 def _with_strays(cycle: Cycle, chains: Sequence[Cycle]) -> Cycle:

@@ -1,7 +1,7 @@
 """A recording of any length, as overlapping windows of bounded size."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -23,6 +23,7 @@ class Window:
         own_s: The part that this window answers for.
         clipped_s: Spans where the recorder was overloaded.
         damaged_s: Spans where samples are lost.
+        dropouts_s: Spans where the sound gave way to digital silence, and came back.
     """
 
     samples: Floats
@@ -30,23 +31,11 @@ class Window:
     own_s: tuple[float, float]
     clipped_s: list[tuple[float, float]]
     damaged_s: list[tuple[float, float]]
+    dropouts_s: Sequence[tuple[float, float]] = ()
 
     @property
     def end_s(self) -> float:
         return self.start_s + int(self.samples.shape[1]) / RATE_HZ
-
-    def without_dead_end(self) -> "Window":
-        """Leave out digital silence that cuts into sound. The recorder stopped there, not the drive."""
-        step = RATE_HZ // 50
-        if np.ptp(self.samples[:, -5 * step :], axis=1).any() if self.samples.size else True:
-            return self
-        alive = np.flatnonzero((self.samples != self.samples[:, -1:]).any(axis=0))
-        if not len(alive) or (end := int(alive[-1])) < 15 * step:
-            return self
-        is_abrupt = (
-            self.samples[:, end - step : end].var() > 0.1 * self.samples[:, end - 15 * step : end].var()
-        )
-        return replace(self, samples=self.samples[:, :end]) if is_abrupt else self
 
 
 def windows(blocks: Iterable[Block]) -> Iterator[Window]:
