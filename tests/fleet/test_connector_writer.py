@@ -1,14 +1,19 @@
-"""The connector's writer and its place in a source's history, without a connection."""
+"""The connector's writer, leases, passwords and place in a source's history, without a connection."""
 
-from sqlalchemy import select
+from datetime import UTC, datetime, timedelta
 
-from tests.fleet.calls import get
+import pytest
+from sqlalchemy import select, update
+
+from tests.fleet.calls import call, get
 from tests.plant.calls import minutes_ago, put_source, stored, tag
 from trafolens.errors import UnavailableError
 from trafolens.fleet.connectors.running import writer
 from trafolens.fleet.connectors.running.feed import Feed, HistoryInterrupted
-from trafolens.fleet.connectors.running.link import Link
+from trafolens.fleet.connectors.running.link import Link, LinkError
 from trafolens.fleet.connectors.setup.tag_map import settings_of
+from trafolens.fleet.connectors.supervisor import Supervisor
+from trafolens.fleet.transactions import writing
 from trafolens.records.tags import TagValue
 from trafolens.store.source_tables import links, tags
 
@@ -18,8 +23,8 @@ SETTINGS = {"protocol": "pi", "url": "https://127.0.0.1", "enabled": False, "bac
 
 def started(client, own_writer, name="s"):
     with client.engine.connect() as connection:
-        revision = connection.scalar(select(links.c.revision).filter_by(name=name))
-        link = Link(name, "token", revision, None, {"state": "connected", "error": None})
+        token, revision = connection.execute(select(*links.c["token", "revision"]).filter_by(name=name)).one()
+        link = Link(name, token, revision, None, {"state": "connected", "error": None})
         own = connection.execute(select(tags).filter_by(source=name)).all()
         return Feed(link, settings_of(connection, name), own, own_writer)
 
@@ -87,3 +92,40 @@ def test_history_goes_on_where_it_was_stored_and_a_pair_of_tags_waits_for_each_o
     assert [value for _, value in stored(fleet, "load_mva")] == [5] * 600
     started(fleet, own).catch_up(history)
     assert set(asked.values()) == {1_546_300_800_000 - 1}
+
+
+def test_a_deleted_sources_last_values_do_not_pass_for_its_successors(fleet):
+    put_source(fleet, **SETTINGS, tags=[tag("A", "h2")])
+    own = writer.Writer(fleet.engine)
+    started(fleet, own).add([TagValue("A", START_MS, 5), TagValue("B", START_MS, 5)])
+    call(fleet, "DELETE", "sources/s")
+    put_source(fleet, **SETTINGS, tags=[tag("A", "co")])
+    assert own.flush()
+    assert (stored(fleet, "co"), get(fleet, "unmapped-tags")["total"]) == ([], 0)
+
+
+def test_a_source_whose_clock_is_ahead_says_so(fleet):
+    put_source(fleet, **SETTINGS, tags=[tag("A", "h2")])
+    feed = started(fleet, writer.Writer(fleet.engine))
+    feed.add([TagValue("A", minutes_ago(-1), 5)])
+    assert feed.link.status["error"] is None
+    feed.add([TagValue("A", minutes_ago(-60), 5)])
+    assert "dated in the future" in feed.link.status["error"]
+
+
+def test_one_replica_holds_a_source_until_its_lease_runs_out(either):
+    put_source(either, **SETTINGS | {"enabled": True})
+    first, second = (Supervisor(either.engine, either.models, None, name) for name in ("first", "second"))
+    with writing(either.engine) as connection:
+        assert [list(one._hold(connection)) for one in (first, second, first)] == [["s"], [], ["s"]]
+        connection.execute(update(links).values(held_until=datetime.now(UTC) - timedelta(seconds=1)))
+        assert [list(one._hold(connection)) for one in (second, first)] == [["s"], []]
+
+
+def test_a_password_file_that_cannot_be_read_is_named_and_not_shown(tmp_path):
+    link, file = Link("s", "", "", tmp_path / "connector", {}), tmp_path / "connector" / "source_s.password"
+    with pytest.raises(LinkError, match="no password"):
+        link.password()
+    file.write_text("sesame", encoding="utf-16")
+    with pytest.raises(LinkError, match=r"source_s\.password” cannot be read\. Save it as UTF-8\.$"):
+        link.password()

@@ -209,6 +209,16 @@ def test_a_backup_holds_sources_and_tags_but_no_password(fleet, tmp_path):
         ({"protocol": "opcua", "url": "http://127.0.0.1"}, "url"),
         ({"protocol": "opcua", "url": "opc.tcp://127.0.0.1:99999"}, "url"),
         ({"protocol": "modbus"}, "url"),
+        ({"protocol": "push", "time_zone": "Europe/Brussels"}, "time_zone"),
+        (
+            {
+                "protocol": "opcua",
+                "url": "opc.tcp://127.0.0.1",
+                "security": "none",
+                "server_fingerprint": "00" * 32,
+            },
+            "server_fingerprint",
+        ),
         ({"protocol": "modbus", "url": "modbus://0.0.0.0"}, "url"),
         ({"protocol": "modbus", "url": "modbus://0"}, "url"),
         ({"protocol": "mqtt", "url": "mqtt://reader:sesame@127.0.0.1"}, "url"),

@@ -30,10 +30,15 @@ def source_when(client, is_reached, name="s"):
         return source["state"] == is_reached if isinstance(is_reached, str) else is_reached(source)
 
     try:
-        eventually(lambda: probe() or time.sleep(0.1), 60)
+        eventually(probe, pause_s=0.15)
     except AssertionError:
         raise AssertionError(str(seen)[:3000]) from None
     return seen[0]
+
+
+def source_failing(client, words, name="s"):
+    """Wait for one error. On a slow machine, a timeout may come before it."""
+    return source_when(client, lambda source: source["state"] == "failing" and words in source["error"], name)
 
 
 def problems(source):
@@ -61,5 +66,5 @@ def stored_when(client, quantity, count, asset="T1"):
     def has_enough():
         return get(client, "readings", asset=asset, quantity=quantity, limit=1)["total"] >= count
 
-    eventually(lambda: has_enough() or time.sleep(0.1), 60)
+    eventually(has_enough, 200, 0.15)
     return stored(client, quantity, asset)

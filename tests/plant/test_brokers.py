@@ -1,6 +1,7 @@
 """MQTT and Sparkplug B against mosquitto and Eclipse Tahu's client, and points published to mosquitto."""
 
 import json
+import re
 import subprocess
 from contextlib import contextmanager
 
@@ -13,6 +14,7 @@ from tests.plant.calls import (
     minutes_ago,
     problems,
     put_source,
+    source_failing,
     source_when,
     stored,
     stored_when,
@@ -31,6 +33,12 @@ def publish(port, *messages, retain=False):
     multiple([(topic, json.dumps(body), 1, retain) for topic, body in messages], "127.0.0.1", port)
 
 
+def has_left(folder):
+    """Tell whether the broker's last word of our client is not that it has connected."""
+    ours = re.findall(r".*trafolens[0-9a-f]{12}.*", (folder / "mosquitto.log").read_text())
+    return "New client connected" not in ours[-1]
+
+
 def test_json_is_found_stored_and_kept_by_the_broker_while_we_are_away(plant, tmp_path):
     port, start_ms = free_port(), minutes_ago(60)
     settings = {"protocol": "mqtt", "url": f"mqtt://127.0.0.1:{port}"}
@@ -43,9 +51,7 @@ def test_json_is_found_stored_and_kept_by_the_broker_while_we_are_away(plant, tm
         publish(port, ("alder/air", 21.5), *oil([0]), retain=True)
         put_source(plant, **settings)
         assert (
-            eventually(lambda: len(found := unmapped(plant)) == 2 and found, 30)["alder/t1#oil.top"][
-                "last_value"
-            ]
+            eventually(lambda: len(found := unmapped(plant)) == 2 and found)["alder/t1#oil.top"]["last_value"]
             == 50
         )
         put_source(plant, **settings, tags=tags)
@@ -55,10 +61,10 @@ def test_json_is_found_stored_and_kept_by_the_broker_while_we_are_away(plant, tm
         assert [value for _, value in stored_when(plant, "ambient_c", 1)] == [22]
         assert "'Bad'" in problems(get(plant, "sources/s"))["alder/h2"]
         put_source(plant, **settings, enabled=False)
-        eventually(lambda: (tmp_path / "mosquitto.log").read_text().count("trafolens") >= 4, 20)
+        eventually(lambda: has_left(tmp_path))
         publish(port, *oil(range(100, 400)), ("alder/air", 30))
     put_source(plant, **settings)
-    assert "refused" in source_when(plant, "failing")["error"]
+    source_failing(plant, "refused")
     with mosquitto(tmp_path, port):
         expected = [(start_ms + 1000 * n, 50 + n / 10) for n in range(400)]
         assert stored_when(plant, "top_oil_c", 400) == expected
@@ -76,12 +82,12 @@ def test_tls_is_verified_and_the_password_comes_from_the_environment(plant, tmp_
     settings = {"protocol": "mqtt", "url": f"mqtts://127.0.0.1:{port}", "username": "reader"}
     with mosquitto(tmp_path, port, f"certfile {pem}", f"keyfile {pem}", f"password_file {tmp_path}/users"):
         put_source(plant, "north-1", **settings)
-        assert "TRAFOLENS_SOURCE_NORTH_1_PASSWORD" in source_when(plant, "failing", "north-1")["error"]
+        source_failing(plant, "TRAFOLENS_SOURCE_NORTH_1_PASSWORD", "north-1")
         monkeypatch.setenv("TRAFOLENS_SOURCE_NORTH_1_PASSWORD", "open barley")
         put_source(plant, "north-1", **settings, ca_certificate=self_signed(tmp_path, "other")[1])
-        assert "not trusted" in source_when(plant, "failing", "north-1")["error"]
+        source_failing(plant, "not trusted", "north-1")
         put_source(plant, "north-1", **settings, ca_certificate=certificate)
-        assert "user name or the password" in source_when(plant, "failing", "north-1")["error"]
+        source_failing(plant, "user name or the password", "north-1")
         monkeypatch.setenv("TRAFOLENS_SOURCE_NORTH_1_PASSWORD", "open sesame")
         put_source(plant, "north-1", **settings, ca_certificate=certificate)
         source = source_when(plant, "connected", "north-1")
@@ -112,7 +118,7 @@ def test_sparkplug_data_is_named_by_a_birth_that_we_ask_for(plant, tmp_path):
         node.tell(metrics=[{"name": "Air", "value": 5}])
         for quantity, value in {"top_oil_c": 50, "ambient_c": -3, "co2": 2100, "cooling_stage": 1}.items():
             assert stored_when(plant, quantity, 1) == [(start_ms, pytest.approx(value))]
-        assert list(eventually(lambda: unmapped(plant), 20)) == ["Alder/RTU1/T1/Spare"]
+        assert list(eventually(lambda: unmapped(plant))) == ["Alder/RTU1/T1/Spare"]
 
         stale = {"Quality": {"type": "Int32", "value": 500}}
         node.tell(metrics=[{"name": "Air", "value": -8, "timestamp": start_ms - 5000, "isHistorical": True}])
@@ -151,14 +157,34 @@ def test_points_are_published_as_they_change_and_turn_bad_when_the_output_stops(
     add_gases(plant, "North/T1", (30, "10,5,4,3,0"))
     with mosquitto(tmp_path, port):
         call(plant, "PUT", "outputs/mqtt", json={"url": f"mqtt://127.0.0.1:{port}"})
-        eventually(lambda: get(plant, "outputs")["items"][0]["state"] == "connected", 30)
+        eventually(lambda: get(plant, "outputs")["items"][0]["state"] == "connected")
         with listening(port) as latest:
-            eventually(lambda: len(latest) == 11, 10)
+            eventually(lambda: len(latest) == 11)
             assert latest["trafolens/status"] == b"online"
-            assert json.loads(latest[topic]) == get(plant, "points", asset="North/T1")["items"][2]
+            eventually(
+                lambda: json.loads(latest[topic]) == get(plant, "points", asset="North/T1")["items"][2]
+            )
             assert json.loads(latest["trafolens/North%2FT1/hot_spot_c"])["quality"] == "bad"
             add_gases(plant, "North/T1", (1, "620,325,38,381,444"))
-            eventually(lambda: json.loads(latest[topic])["number"] == 2, 30)
+            eventually(lambda: json.loads(latest[topic])["number"] == 2)
             call(plant, "DELETE", "outputs/mqtt")
-            eventually(lambda: latest["trafolens/status"] == b"offline", 30)
+            eventually(lambda: latest["trafolens/status"] == b"offline")
             assert json.loads(latest[topic])["quality"] == "bad"
+
+
+def test_a_killed_runs_points_of_a_unit_that_is_gone_turn_bad(plant, tmp_path):
+    port, topic = free_port(), "trafolens/T1/worst_alert"
+    settings = {"url": f"mqtt://127.0.0.1:{port}"}
+    add_gases(plant, "T1", (30, "10,5,4,3,0"))
+    with mosquitto(tmp_path, port), listening(port) as latest:
+        call(plant, "PUT", "outputs/mqtt", json=settings)
+        eventually(lambda: get(plant, "outputs")["items"][0]["state"] == "connected")
+        call(plant, "PUT", "outputs/mqtt", json=settings | {"enabled": False})
+        eventually(lambda: latest.get("trafolens/status") == b"offline")
+        # What a run that had no time to withdraw its points leaves behind.
+        publish(port, (topic, {"number": 0, "quality": "good"}), retain=True)
+        eventually(lambda: json.loads(latest[topic])["quality"] == "good")
+        call(plant, "DELETE", "assets/T1")
+        call(plant, "PUT", "outputs/mqtt", json=settings)
+        eventually(lambda: latest["trafolens/status"] == b"online")
+        assert json.loads(latest[topic])["quality"] == "bad"

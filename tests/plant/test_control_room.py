@@ -32,7 +32,7 @@ def test_a_heated_unit_changes_the_alert_point_within_a_minute(tmp_path):
         stored_when(client, "top_oil_c", 121)
 
         def output_when(is_reached):
-            return eventually(lambda: is_reached(found := get(client, "outputs")["items"][0]) and found, 60)
+            return eventually(lambda: is_reached(found := get(client, "outputs")["items"][0]) and found)
 
         call(client, "PUT", "outputs/opcua", json={"url": url})
         output_when(lambda output: output["state"] == "connected")
@@ -44,14 +44,18 @@ def test_a_heated_unit_changes_the_alert_point_within_a_minute(tmp_path):
         assert "error" in room.tell(connect=url, secure=True, login={"userName": "admin", "password": "x"})
         assert fingerprint_of(room.tell(connect=url, secure=True)["certificate"]) == offered
 
-        calm = eventually(lambda: (point := room.tell(read=ALERT))["status"] == "Good" and point, 60)
+        calm = eventually(
+            lambda: (point := room.tell(read=ALERT))["status"] == "Good" and point, pause_s=0.25
+        )
         assert calm["number"] == 0
         assert room.tell(read="ns=2;s=T1/permissible_load_pu")["status"] == "BadOutOfService"
         assert "BadUserAccessDenied" in str(room.tell(write=ALERT))
         room.tell(watch=ALERT)
         unit.tell(feed={"names": ["TopOil"], "around": 125, "every_ms": 1000})
         heated_s = time.monotonic()
-        alarm = eventually(lambda: next((one for one in room.tell()["seen"] if one["number"]), None), 60)
+        alarm = eventually(
+            lambda: next((one for one in room.tell()["seen"] if one["number"]), None), 60, 0.25
+        )
         print(f"The point changed after {time.monotonic() - heated_s:.0f} s.")
         assert (alarm["number"], alarm["status"]) == (2, "Good")
         assert alarm["time"] > calm["time"]

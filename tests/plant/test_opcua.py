@@ -6,6 +6,7 @@ from tests.plant.calls import (
     minutes_ago,
     problems,
     put_source,
+    source_failing,
     source_when,
     stored,
     stored_when,
@@ -43,23 +44,22 @@ def test_an_encrypted_server_is_trusted_both_ways_and_gives_its_paged_history(pl
         settings = {"protocol": "opcua", "url": f"opc.tcp://127.0.0.1:{port}", "username": "reader"}
 
         put_source(plant, **settings, security="none")
-        assert "only encrypted" in source_when(plant, "failing")["error"]
+        source_failing(plant, "only encrypted")
         put_source(plant, **settings, server_fingerprint="00" * 32)
-        source = source_when(plant, "failing")
-        assert "has changed" in source["error"]
+        source = source_failing(plant, "has changed")
         assert source["offered_fingerprint"] == fingerprint_of(server.greeting["certificate"])
         assert server.tell()["requests"] == ["GetEndpointsRequest"]
 
         settings["server_fingerprint"] = source["offered_fingerprint"]
         (password := plant.settings.connector_dir / "source_s.password").write_text("wrong\n")
         put_source(plant, **settings)
-        assert "trust our certificate" in source_when(plant, "failing")["error"]
+        source_failing(plant, "trust our certificate")
         server.tell(trust=str(plant.settings.connector_dir / "opcua-certificate.der"))
-        source_when(plant, lambda source: "user name or the password" in source["error"])
+        source_failing(plant, "user name or the password")
 
         password.write_text("open sesame\n")
         put_source(plant, **settings)
-        found = eventually(lambda: unmapped(plant), 30)
+        found = eventually(lambda: unmapped(plant))
         assert found.keys() == {f"ns=2;s={name}" for name in names}
         ambient = found["ns=2;s=AmbientF"]
         assert (ambient["label"], ambient["last_value"], ambient["unit"]) == ("T1 / AmbientF", 68, "°F")
@@ -80,21 +80,14 @@ def test_an_encrypted_server_is_trusted_both_ways_and_gives_its_paged_history(pl
 
         # A steady gas keeps coming, and only what is good counts.
         live_ms = minutes_ago(1)
-        cells = [
-            (7, "Good"),
-            (7, "Good"),
-            (8, "UncertainLastUsableValue"),
-            (None, "Good"),
-            (9, "BadSensorFailure"),
-        ]
-        for n, cell in enumerate(cells):
-            count = source_when(plant, "connected")
-            server.tell(set=[["Hydrogen", live_ms + n, *cell]])
-            total = count["values_stored"] + count["values_rejected"]
-            source_when(plant, lambda now, total=total: now["values_stored"] + now["values_rejected"] > total)
-        source = source_when(
-            plant, lambda now: "BadSensorFailure" in problems(now).get("ns=2;s=Hydrogen", "")
-        )
+        for n in range(2):
+            server.tell(set=[["Hydrogen", live_ms + n, 7]])
+            stored_when(plant, "h2", n + 1)
+        cells = [(8, "UncertainLastUsableValue"), (None, "Good"), (9, "BadSensorFailure")]
+        for n, (value, status) in enumerate(cells, 2):
+            server.tell(set=[["Hydrogen", live_ms + n, value, status]])
+            why = status if value else "not a number"
+            source = source_when(plant, lambda now, why=why: why in problems(now).get("ns=2;s=Hydrogen", ""))
         assert stored(plant, "h2") == [(live_ms, 7), (live_ms + 1, 7)]
         assert "BadNodeIdUnknown" in problems(source)["ns=2;s=Missing"]
         assert {name.removesuffix("Request") for name in server.tell()["requests"]} <= READING_SERVICES

@@ -9,6 +9,7 @@ from tests.plant.calls import (
     minutes_ago,
     problems,
     put_source,
+    source_failing,
     source_when,
     stored,
     stored_when,
@@ -33,24 +34,21 @@ def test_modbus_registers_are_only_read_and_a_restart_is_survived(plant, tmp_pat
         tag("240/holding/20/float32", "ch4"),
         tag("240/holding/22/float32/low_first", "c2h2"),
         tag("240/input/1/int16", "hot_spot_c", scale=0.001),
-        tag("240/holding/400/uint16", "co"),
+        tag("240/holding/40035/uint16", "co"),
         tag("7/holding/0/uint16", "co2"),
     ]
     with modbus_peer(tmp_path, port) as device:
         put_source(plant, protocol="modbus", url=f"modbus://127.0.0.1:{port}", poll_s=0.2, tags=tags)
         for quantity, value in {"h2": 12.3, "top_oil_c": 62.7, "ambient_c": -5.5, "cooling_stage": 2}.items():
             assert stored_when(plant, quantity, 1)[0][1] == pytest.approx(value)
-        found = problems(get(plant, "sources/s"))
-        reasons = [
-            "order of its words",
-            "unavailable",
-            "unavailable",
-            "no such register",
-            "no answer from it",
-        ]
-        assert len(found) == len(reasons)
-        for one, reason in zip(tags[4:], reasons, strict=True):
-            assert reason in found[one["address"]]
+        reasons = ["order of its words", "unavailable", "unavailable", "usually 34 here", "no answer from it"]
+        expected = {one["address"]: reason for one, reason in zip(tags[4:], reasons, strict=True)}
+
+        def has_these_problems(source):
+            found = problems(source)
+            return found.keys() == expected.keys() and all(expected[key] in found[key] for key in found)
+
+        source_when(plant, has_these_problems)
     source_when(plant, "failing")
     count = len(stored(plant, "h2"))
     with modbus_peer(tmp_path, port):
@@ -79,10 +77,10 @@ def test_pi_is_read_past_its_page_limit_without_its_bad_values(plant, tmp_path):
     with pi_server(points, pem) as server:
         settings = {"protocol": "pi", "url": server.url, "username": "reader", "poll_s": 0.5}
         put_source(plant, **settings)
-        assert "not trusted" in source_when(plant, "failing")["error"]
+        source_failing(plant, "not trusted")
         assert server.requests == []
         put_source(plant, **settings, ca_certificate=certificate, browse="ALDER.*")
-        assert eventually(lambda: unmapped(plant), 30)["\\\\ARCHIVE\\ALDER.T1.XFMR_TOT.PV"]["unit"] == "deg F"
+        assert eventually(lambda: unmapped(plant))["\\\\ARCHIVE\\ALDER.T1.XFMR_TOT.PV"]["unit"] == "deg F"
         start = datetime.fromtimestamp(start_ms / 1000, UTC).isoformat()
         put_source(plant, **settings, ca_certificate=certificate, tags=tags, backfill_from=start)
         expected = [(start_ms + n * 60_001, pytest.approx(40 + 5 * (n % 5))) for n in range(2500)]
@@ -94,3 +92,15 @@ def test_pi_is_read_past_its_page_limit_without_its_bad_values(plant, tmp_path):
         source = get(plant, "sources/s")
         assert source["values_stored"] == 2503
         assert "404" in problems(source)["GONE"]
+
+
+def test_pi_gives_a_state_that_has_not_changed_since_before_its_tag_was_placed(plant, tmp_path):
+    start_ms, (pem, certificate) = minutes_ago(3000), self_signed(tmp_path)
+    points = {"FANS": ("", [item(start_ms - 1000, 0), item(start_ms, 1)])}
+    (plant.settings.connector_dir / "source_s.password").write_text("open sesame")
+    with pi_server(points, pem) as server:
+        settings = {"protocol": "pi", "url": server.url, "ca_certificate": certificate}
+        put_source(plant, **settings, tags=[tag("FANS", "cooler_running")])
+        source_failing(plant, "needs a user name")
+        put_source(plant, **settings, username="reader")
+        assert stored_when(plant, "cooling_stage", 1) == [(start_ms, 1)]

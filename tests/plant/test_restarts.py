@@ -20,6 +20,7 @@ pytestmark = pytest.mark.slow
 FEED = {"names": ["TopOil"], "around": 60, "every_ms": 20}
 
 
+@pytest.mark.timeout(900)
 def test_every_kept_value_arrives_once_though_the_connector_is_killed_and_the_sources_restart(tmp_path):
     port, broker_port, published = free_port(), free_port(), []
 
@@ -41,7 +42,7 @@ def test_every_kept_value_arrives_once_though_the_connector_is_killed_and_the_so
     with Deployed(["gateway", "fleet", "connector", "connector"]) as system:
         client, spare = system.client, system.processes["connector.2"]
         with opcua_server() as server, mosquitto(tmp_path, broker_port):
-            # So that the first replica takes both.
+            # So that the first replica takes both, and keeps them however slow the machine is.
             spare.send_signal(signal.SIGSTOP)
             tags = [tag("ns=2;s=TopOil", "top_oil_c")]
             put_source(
@@ -51,13 +52,12 @@ def test_every_kept_value_arrives_once_though_the_connector_is_killed_and_the_so
                 client, "m", protocol="mqtt", url=f"mqtt://127.0.0.1:{broker_port}", tags=[tag("h2", "h2")]
             )
             source_when(client, "connected", "m")
-            spare.send_signal(signal.SIGCONT)
             server.tell(feed=FEED)
             with repeating(publish, 0.05):
                 wait_for_more()
-                assert "is connected" not in system.log("connector.2")
                 system.kill("connector")
-                eventually(lambda: system.log("connector.2").count("is connected") == 2, 60)
+                spare.send_signal(signal.SIGCONT)
+                eventually(lambda: all(f"{name} is connected" in system.log("connector.2") for name in "sm"))
                 wait_for_more()
         source_when(client, "failing")
         with opcua_server() as server, mosquitto(tmp_path, broker_port):

@@ -132,6 +132,7 @@ def test_the_arrival_tells_the_pass_of_autumns_repeated_hour(at_ms):
         ("uint32/low_first", [0, 1], 65_536),
         ("float64", [0x3FF8, 0, 0, 0], 1.5),
         ("uint16", [0xFFFF], None),
+        ("int16", [0x7FFF], None),
     ],
 )
 def test_registers(kind, words, number):

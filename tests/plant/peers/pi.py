@@ -67,6 +67,11 @@ class _Handler(BaseHTTPRequestHandler):
                 items = [
                     one for one in points[name][1] if start <= datetime.fromisoformat(one["Timestamp"]) <= now
                 ]
+                if query.get("boundaryType") == "Outside":
+                    earlier = [
+                        one for one in points[name][1] if datetime.fromisoformat(one["Timestamp"]) < start
+                    ]
+                    items = earlier[-1:] + items
                 return {"Items": items[: int(query.get("maxCount", 1000))], "UnitsAbbreviation": ""}
         return None
 

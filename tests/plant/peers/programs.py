@@ -109,6 +109,7 @@ def mosquitto(folder, port, *lines):
         f"listener {port} 127.0.0.1",
         "persistence true",
         f"persistence_location {folder}/",
+        "max_queued_messages 0",
         "user root",
     ]
     (folder / "mosquitto.conf").write_text("\n".join([*settings, *(lines or ["allow_anonymous true"]), ""]))
@@ -117,7 +118,7 @@ def mosquitto(folder, port, *lines):
         subprocess.Popen([program("mosquitto"), "-c", folder / "mosquitto.conf"], stderr=log) as broker,
     ):
         try:
-            eventually(lambda: _listens(port), 10)
+            eventually(lambda: _listens(port))
             yield broker
         finally:
             broker.terminate()

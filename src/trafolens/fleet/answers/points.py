@@ -34,6 +34,7 @@ Quality = Literal["good", "uncertain", "bad"]
 _RENEWAL = timedelta(seconds=30)
 _MONITOR_KEEPS, _SAMPLE_KEEPS = timedelta(days=3), timedelta(days=2 * 365.25)
 _LOAD_POINTS = {24: "permissible_load", 1: "permissible_load_1h"}
+_LOAD_NAMES = [f"{name}_{ending}" for name in _LOAD_POINTS.values() for ending in ("pu", "mva", "a")]
 _HOUR = timedelta(hours=1)
 # A winding is hotter than its oil, but a fibre low in an idle one may lie some kelvin under the top oil.
 _UNDER_THE_OIL_K = 10
@@ -119,6 +120,14 @@ def _mark(state: Any) -> tuple[object, ...]:
     return state.assessed_at, state.last_import, state.pending >= Change.RECORDS, fed
 
 
+def unknown_points(reason: str) -> list[Point]:
+    """Return every point of a unit without a number."""
+    return [
+        _missing(name, reason)
+        for name in ("health_index", "gas_status", "worst_alert", "hot_spot_c", *_LOAD_NAMES)
+    ]
+
+
 def _missing(name: str, reason: str, time: datetime | None = None) -> Point:
     return Point(name=name, number=None, quality="bad", time=time, reason=reason)
 
@@ -186,10 +195,9 @@ def _of_heat(engine: Engine, models: Models, unit: StoredUnit, now: datetime) ->
         return [calculated, *loads]
     except TrafolensError as error:
         time = max((one.at for one in unit.evidence.signals if one.name in LOADS), default=None)
-        names = [f"{name}_{ending}" for name in _LOAD_POINTS.values() for ending in ("pu", "mva", "a")]
         return [
             measured or _missing("hot_spot_c", error.message, time),
-            *(_missing(name, error.message, time) for name in names),
+            *(_missing(name, error.message, time) for name in _LOAD_NAMES),
         ]
 
 

@@ -1,5 +1,6 @@
 """Running each source and output in exactly one process, on a thread of its own, and again when it fails."""
 
+import errno
 import logging
 import ssl
 import threading
@@ -168,6 +169,10 @@ def _in_words(error: Exception) -> str:
         return f"The server's certificate is not trusted: {error.verify_message}. Check ca_certificate."
     if isinstance(error, TimeoutError):
         return "The server did not answer in time."
+    if isinstance(error, ConnectionResetError):
+        return "The server hung up. If it always does, check the port, and whether it is one with encryption."
+    if isinstance(error, OSError) and error.errno == errno.EADDRINUSE:
+        return "Another program listens at this address. Choose another port."
     if isinstance(error, OSError):
         return f"The connection failed: {error.strerror or error}."
     logger.error("A connection failed unexpectedly", exc_info=error)

@@ -13,7 +13,12 @@ _ADDRESS = re.compile(
     rf"|(?P<table>holding|input)/(?P<start>[0-9]{{1,5}})/(?P<kind>{'|'.join(_FORMATS)})(?P<low>/low_first)?)"
 )
 # How devices commonly say that they have no value.
-_UNAVAILABLE = {"int16": -0x8000, "uint16": 0xFFFF, "int32": -0x8000_0000, "uint32": 0xFFFF_FFFF}
+_UNAVAILABLE = {
+    "int16": (-0x8000, 0x7FFF),
+    "uint16": (0xFFFF,),
+    "int32": (-0x8000_0000, 0x7FFF_FFFF),
+    "uint32": (0xFFFF_FFFF,),
+}
 # No measurement is this small. The two words of 3.0 the wrong way round give 2e-41, which passes for 0.
 _LEAST_FLOAT = 1e-20
 
@@ -36,7 +41,7 @@ class Register:
         """Return the number in these registers, or its flaw."""
         ordered = words[::-1] if self.low_first else words
         [value] = struct.unpack(f">{_FORMATS[self.kind or '']}", struct.pack(f">{self.count}H", *ordered))
-        if value == _UNAVAILABLE.get(self.kind or "") or value != value:
+        if value in _UNAVAILABLE.get(self.kind or "", ()) or value != value:
             return None, "The device marks it as unavailable."
         if 0 < abs(value) < _LEAST_FLOAT:
             return None, "It is too small to be true. Check the register's number and the order of its words."

@@ -81,9 +81,5 @@ def _connect(
     if not answers or answers[0].value == _UNSUPPORTED_VERSION:
         return None
     if answers[0].value in _REFUSED_LOGIN:
-        raise (
-            refused_login()
-            if settings.username
-            else LinkError("The broker needs a user name and a password.")
-        )
+        raise refused_login(settings)
     raise LinkError(f"The broker refused the connection: {answers[0]}.")

@@ -70,6 +70,8 @@ def _poll(client: ModbusTcpClient, registers: Mapping[str, Register], at_ms: int
         elif reply.isError():
             code = getattr(reply, "exception_code", 0)
             flaw = f"The device answers: {_EXCEPTIONS.get(code, f'exception {code}')}."
+            if code == 2 and 30_000 < register.start < 50_000:
+                flaw += f" A manual's {register.start} is usually {register.start % 10_000 - 1} here."
         elif register.kind is None and reply.bits:
             number, flaw = number_of(reply.bits[0])
         elif register.kind and len(reply.registers) == register.count:

@@ -36,18 +36,20 @@ def run(results: Results) -> None:
             raise LinkError(f"The broker does not take the points: {refusals[0]}.")
 
     with connected(link, results.settings, prepare, keeps_session=False) as client:
-        is_online = False
+        is_online, given = False, set[str]()
         try:
-            for change in results.changes():
+            for change in results.changes(link.status["notes"].get("assets", [])):
                 if change:
                     asset, points = change
+                    given.add(asset)
                     # A unit's number may hold a slash or a wildcard.
                     unit = "".join(quote(letter, safe="") if letter in "/+#%" else letter for letter in asset)
                     publish(client, {f"{prefix}/{unit}/{point.name}": to_json(point) for point in points})
                 else:
                     # Only now has every point that an earlier run left been replaced.
                     publish(client, {} if is_online else {status: b"online"})
-                    is_online = True
+                    link.note(assets=sorted(given))
+                    is_online, given = True, set()
                     link.connected()
         finally:
             # A clean end withdraws the will.

@@ -95,9 +95,7 @@ async def _connect(client: Client, link: Link, settings: SourceSettings) -> None
         await client.connect()
     except (ua.UaError, AssertionError, ConnectionError) as error:
         if getattr(error, "code", None) in _REFUSED_LOGIN:
-            raise (
-                refused_login() if settings.username else LinkError("The server needs a user name.")
-            ) from error
+            raise refused_login(settings) from error
         if settings.security == "none":
             raise
         # Servers refuse an unknown client in many ways, and some only hang up.

@@ -51,6 +51,10 @@ def run(feed: Feed) -> None:
             link.stop.wait(max((settings.poll_s or _POLL_S) - took_s, min(took_s, 60)))
 
 
+def _time(at_ms: int) -> str:
+    return from_ms(max(at_ms, 0)).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
 class _Server:
     def __init__(self, http: urllib3.PoolManager, feed: Feed) -> None:
         self._http, self._feed = http, feed
@@ -68,9 +72,11 @@ class _Server:
         except urllib3.exceptions.HTTPError as error:
             if isinstance(cause := error.__cause__ or error.args[0], ssl.SSLError | OSError):
                 raise cause from None
-            raise LinkError(f"The server gave no answer ({type(error).__name__}).") from None
+            raise LinkError(
+                "The server gave no answer. Check the port, and whether it needs https."
+            ) from None
         if response.status == 401:
-            raise refused_login()
+            raise refused_login(self._feed.settings)
         if response.status not in (200, 207, 400, 403, 404, 409, 410, 500, 502):
             raise LinkError(f"The server answered {response.status}.")
         document = None
@@ -106,18 +112,15 @@ class _Server:
     def history(self, address: str, after_ms: int) -> Iterator[TagValue]:
         """Give the recorded values. A full page may have been cut, so the next starts at its last time."""
         try:
-            web_id, unit = self._streams[address] = self._streams.get(address) or self._stream(address)
+            if address not in self._streams:
+                self._streams[address] = self._stream(address)
+                if not self._feed.settings.backfill_from:
+                    yield from self._held_at(address, after_ms)
             while True:
-                start = from_ms(max(after_ms, 0)).isoformat(timespec="milliseconds").replace("+00:00", "Z")
-                page = self._get(
-                    f"streams/{quote(web_id, safe='')}/recorded",
-                    startTime=start,
-                    endTime="*",
-                    maxCount=_PAGE_VALUES,
-                )
-                values = [one for one in recorded_values(address, page, unit) if one.at_ms > after_ms]
+                page = self._recorded(address, startTime=_time(after_ms), endTime="*", maxCount=_PAGE_VALUES)
+                values = [one for one in page if one.at_ms > after_ms]
                 yield from values
-                if not values or len(page["Items"]) < _PAGE_VALUES:
+                if not values or len(page) < _PAGE_VALUES:
                     return
                 after_ms = values[-1].at_ms
         except _Refused as error:
@@ -125,6 +128,22 @@ class _Server:
             self._feed.add([TagValue(address, now_ms(), None, None, str(error))])
             if error.is_passing:
                 raise HistoryInterrupted from error
+
+    def _held_at(self, address: str, at_ms: int) -> list[TagValue]:
+        """Return the last value before a time. PI records a cooler's state again only when it changes."""
+        with suppress(_Refused):
+            around = self._recorded(
+                address, startTime=_time(at_ms), endTime=_time(at_ms + 1), boundaryType="Outside"
+            )
+            last = [one for one in around if one.at_ms <= at_ms][-1:]
+            return [one for one in last if one.at_ms < at_ms]
+        return []
+
+    def _recorded(self, address: str, **query: str | int) -> list[TagValue]:
+        web_id, unit = self._streams[address]
+        return recorded_values(
+            address, self._get(f"streams/{quote(web_id, safe='')}/recorded", **query), unit
+        )
 
     def browse(self, pattern: str) -> None:
         """List the points whose names match."""

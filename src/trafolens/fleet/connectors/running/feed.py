@@ -9,6 +9,7 @@ from itertools import islice
 from operator import attrgetter
 from typing import Any
 
+from trafolens.fleet.answers.doubts import CLOCK_SLACK
 from trafolens.fleet.connectors.running.link import Link, now_ms
 from trafolens.fleet.connectors.running.writer import Batch, Writer
 from trafolens.fleet.connectors.setup.settings import SourceSettings
@@ -63,6 +64,11 @@ class Feed:
                 mapped.append(value)
             elif value.address in unmapped or self._is_due(value.address, now_s):
                 unmapped[value.address], self._seen_s[value.address] = value, now_s
+        if mapped and max(map(attrgetter("at_ms"), mapped)) > now_ms() + CLOCK_SLACK.total_seconds() * 1e3:
+            self.link.complain(
+                "Its values are dated in the future. Check its clock"
+                + (", and time_zone." if self.settings.protocol == "mqtt" else ".")
+            )
         if mapped or unmapped or then:
             self.writer.add(
                 Batch(self.link, mapped, unmapped=[*unmapped.values()], labels=labels or {}, then=then)

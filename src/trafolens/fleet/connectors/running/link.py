@@ -6,6 +6,7 @@ import re
 import ssl
 import threading
 import time
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -28,8 +29,10 @@ class LinkError(Exception):
         self.wait_s = wait_s
 
 
-def refused_login() -> LinkError:
-    """Word a wrong name or password."""
+def refused_login(settings: Connection) -> LinkError:
+    """Word a wrong name or password, or the lack of one."""
+    if not settings.username:
+        return LinkError("The server needs a user name and a password.")
     return LinkError(
         "The server refused the user name or the password. It is tried again in 5 minutes, or when saved.",
         AFTER_REFUSAL_S,
@@ -82,11 +85,20 @@ class Link:
         """Read the password anew. The name gives its place, so no setting can point at another secret."""
         name = self.name.lstrip("_") if self.name.startswith("_") else f"source_{self.name}"
         variable = f"TRAFOLENS_{re.sub('[^A-Z0-9]', '_', name.upper())}_PASSWORD"
-        if (path := self.folder / f"{name}.password").exists():
+        path = (self.folder / f"{name}.password").resolve()
+        try:
             return path.read_text(encoding="utf-8-sig").rstrip("\r\n")
-        if variable not in os.environ:
-            raise LinkError(f"It has no password. Put it in the file “{path.resolve()}”, or in “{variable}”.")
-        return os.environ[variable]
+        except FileNotFoundError:
+            if variable in os.environ:
+                return os.environ[variable]
+        except OSError as error:
+            raise LinkError(f"The password in “{path}” cannot be read: {error.strerror}.") from None
+        except UnicodeError:
+            # That error holds the file's bytes.
+            raise LinkError(f"The password in “{path}” cannot be read. Save it as UTF-8.") from None
+        with suppress(OSError):
+            self.folder.mkdir(mode=0o700, exist_ok=True)
+        raise LinkError(f"It has no password. Put it in the file “{path}”, or in “{variable}”.")
 
     def tls(self, settings: Connection) -> ssl.SSLContext:
         """Return a context that verifies the server's certificate and name."""

@@ -1,13 +1,13 @@
 """A running output: the points of its units, as they change."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 
 from sqlalchemy import Engine, select
 
 from trafolens.errors import NotFoundError
-from trafolens.fleet.answers.points import Point, PointReader
+from trafolens.fleet.answers.points import Point, PointReader, unknown_points
 from trafolens.fleet.connectors.running.link import Link, LinkError
 from trafolens.fleet.connectors.setup.settings import OutputSettings
 from trafolens.fleet.limits import OUTPUT_ASSETS
@@ -15,6 +15,7 @@ from trafolens.store.database import DOWN_OR_BUSY
 from trafolens.store.fleet_tables import assets
 
 _PAUSE_S, _LONGEST_PAUSE_S = 2.0, 20.0
+_GONE = "The unit is deleted, renamed or no longer given."
 
 
 class Results:
@@ -23,14 +24,15 @@ class Results:
     def __init__(self, link: Link, settings: OutputSettings, engine: Engine, reader: PointReader) -> None:
         self.link, self.settings, self._engine, self._reader = link, settings, engine, reader
 
-    def changes(self) -> Iterator[tuple[str, list[Point]] | None]:
+    def changes(self, earlier: Iterable[str] = ()) -> Iterator[tuple[str, list[Point]] | None]:
         """Give each unit's points that have changed, if any, and None after each round, until told to stop.
 
         When the unit is deleted, the database fails or the output stops, its points turn bad.
         """
-        given: dict[str, list[Point]] = {}
+        # A run that was killed has left its points with the broker, also those of units that are gone since.
+        given = {asset: unknown_points(_GONE) for asset in earlier}
         while not self.link.stop.is_set():
-            started_s, unread, reason = time.monotonic(), set(given), "The unit is deleted or renamed."
+            started_s, unread, reason = time.monotonic(), set(given), _GONE
             try:
                 for asset, points in self._round():
                     unread.discard(asset)

@@ -124,9 +124,12 @@ def _store(connection: Connection, batches: Sequence[Batch], now: datetime) -> N
     names = {batch.link.name for batch in batches}
     # Before the revisions are read, so that they cannot change until the commit.
     take_turn(connection, *tags_of(*names))
-    query = select(links.c.name, links.c.revision).where(links.c.name.in_(names))
-    revisions = {row.name: row.revision for row in connection.execute(query)}
-    batches = [batch for batch in batches if batch.link.name in revisions]
+    rows = connection.execute(
+        select(*links.c["name", "token", "revision"]).where(links.c.name.in_(names))
+    ).all()
+    revisions, tokens = {row.name: row.revision for row in rows}, {row.token for row in rows}
+    # A source that was deleted and added again under its name is another, with another token.
+    batches = [batch for batch in batches if batch.link.token in tokens]
     placed = None
     if values := [value for batch in batches for value in batch.values]:
         sources = pl.Series([batch.link.name for batch in batches for _ in batch.values])
@@ -141,8 +144,8 @@ def _store(connection: Connection, batches: Sequence[Batch], now: datetime) -> N
         for address, until_ms in batch.read_until_ms.items()
     }
     if read:
-        rows = [{"name": name, "tag": tag, "until_ms": until_ms} for (name, tag), until_ms in read.items()]
-        connection.execute(_READ_UNTIL, rows)
+        places = [{"name": name, "tag": tag, "until_ms": until_ms} for (name, tag), until_ms in read.items()]
+        connection.execute(_READ_UNTIL, places)
     for name in {batch.link.name for batch in batches if batch.unmapped}:
         own = [batch for batch in batches if batch.link.name == name]
         seen = [value for batch in own for value in batch.unmapped]

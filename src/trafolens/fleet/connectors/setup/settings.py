@@ -121,6 +121,11 @@ class OutputSettings(Connection):
 
 def check_source(settings: SourceSettings, now: datetime) -> None:
     """Refuse settings that cannot work, or that are not safe."""
+    if settings.time_zone and settings.protocol != "mqtt":
+        remedy = "Give it with each push." if settings.protocol == "push" else "Leave it out."
+        raise InputError(f"Only MQTT with JSON would use it. {remedy}", "time_zone")
+    if settings.server_fingerprint and (settings.protocol != "opcua" or settings.security == "none"):
+        raise InputError("Only encrypted OPC UA would check it. Leave it out.", "server_fingerprint")
     if settings.protocol == "push":
         if settings.url:
             raise InputError("Nothing is called for a source that pushes. Leave it out.", "url")
@@ -148,6 +153,10 @@ def check_output(settings: OutputSettings, protocol: OutputProtocol) -> None:
     _check_connection(settings, protocol, is_server=protocol == "opcua")
     if protocol == "opcua" and settings.username:
         raise InputError("Clients are known by their certificates. Leave it out.", "username")
+    if settings.client_fingerprints and (protocol != "opcua" or settings.security == "none"):
+        raise InputError(
+            "Only an encrypted OPC UA server would check them. Leave them out.", "client_fingerprints"
+        )
 
 
 def _check_connection(settings: Connection, protocol: str, *, is_server: bool) -> None:
