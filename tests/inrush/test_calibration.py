@@ -274,6 +274,37 @@ def test_a_record_that_cannot_give_the_closing_says_why(change, cause):
         recorded_closing(change(solved("YNd", *CASES[0])[1]()), REFERENCE, RecordOptions())
 
 
+@pytest.mark.parametrize(
+    ("connection", "told", "factor", "cause"),
+    [
+        ("D", "D", 0, "must sum to zero"),
+        ("Yd", "Yd", 0.5, "must sum to zero"),
+        ("YNd", "Yd", 1, "neutral is grounded"),
+        ("Yd", "YNd", 1, "leave the N out"),
+        ("YNd", "YNd", 0, "Ib carries no current"),
+    ],
+)
+def test_currents_that_the_winding_cannot_draw_are_refused(connection, told, factor, cause):
+    record = solved(connection, *CASES[0])[1]()
+    changed = with_channels(record, lambda c: replace(c, values=factor * c.values), (5,))
+    with pytest.raises(InputError, match=cause):
+        recorded_closing(changed, REFERENCE.model_copy(update={"connection": told}), RecordOptions())
+
+
+def test_one_reversed_current_transformer_changes_nothing():
+    record, unit = solved("D", *CASES[0])[1](), REFERENCE.model_copy(update={"connection": "D"})
+    turned = with_channels(record, lambda c: replace(c, values=-c.values), (5,))
+    assert recorded_closing(turned, unit, RecordOptions()) == recorded_closing(record, unit, RecordOptions())
+
+
+def test_peaks_far_too_small_are_refused_with_a_hint_at_the_ratio(client):
+    closings = [
+        {"residual_flux_pu": FLUX, "closing_angle_deg": angle_deg, "peak_current_pu": 0.01}
+        for angle_deg in (20, 60, 100, 320)
+    ]
+    assert "current transformers' ratio" in ask(client, closings)["detail"]
+
+
 @settings(max_examples=60, derandomize=True, deadline=None, database=None)
 @given(st.integers(0, 2**32), st.sampled_from([0, 1e-9, -1, 30, 1e9, np.nan]))
 @pytest.mark.filterwarnings("error::RuntimeWarning")

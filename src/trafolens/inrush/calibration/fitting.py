@@ -29,7 +29,8 @@ def calibrate(request: CalibrationRequest, load: Callable[[str], Record]) -> Cal
     if posterior.reversed_odds > _REVERSED_ODDS:
         raise InputError(
             "These peaks fit far better with every flux's sign reversed, or every angle 180° later. "
-            "Check the polarity of the voltage transformers, and that 0° is phase a's rising zero.",
+            "Check the polarity of the voltage transformers, and that 0° is phase a's rising zero. Phases "
+            "named in another order, or a wrong current transformers' ratio, can look the same.",
             "closings",
         )
     knees_pu, slopes_pu, probability = posterior.knee_flux_pu, posterior.saturated_x_pu, posterior.probability
@@ -112,7 +113,8 @@ def _check_most_explained(closings: Sequence[FittedClosing]) -> None:
     if 2 * len(misses := _misses(closings)) >= len(closings):
         raise InputError(
             f"No core explains these closings. With the best one, {'; '.join(misses[:3])}. Check the phases' "
-            "order, the fluxes, the vector group, and that peaks are per unit of the peak of rated current.",
+            "order, the fluxes, the vector group, the current transformers' ratio, and that peaks are per "
+            "unit of the peak of rated current.",
             "closings",
         )
 

@@ -7,11 +7,12 @@ import numpy as np
 
 from trafolens.errors import InputError
 from trafolens.inrush import limits
+from trafolens.inrush.calibration.currents import check_balance, check_inrush, check_unclipped, crest_pu
 from trafolens.inrush.calibration.instants import even_samples, find_connection, live_span
 from trafolens.inrush.calibration.requests import RecordOptions
 from trafolens.inrush.flux.remanence import check_source, cycles_of, gapless, gapless_volts, kind_of
 from trafolens.inrush.physics.circuit import Array, Circuit
-from trafolens.inrush.physics.simulator import FINE, second_harmonic_ratios
+from trafolens.inrush.physics.simulator import FINE
 from trafolens.readers.comtrade.phases import (
     Triple,
     amperes_per_unit,
@@ -25,9 +26,9 @@ from trafolens.readers.comtrade.phases import (
 from trafolens.readers.comtrade.record import Record
 
 NO_CLOSING = "This record holds no closing"
-_CREST_DEG = 10
 _SECONDARY_VOLTS = 400
-_FLOWING_PU = 0.2
+# Current transformers often saturate after these, when the peak has long been read.
+_FIRST_CYCLES = 1.25
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,7 @@ def recorded_closing(record: Record, circuit: Circuit, options: RecordOptions) -
     even = even_samples(cycle, span)
     current_pu = np.array([np.interp(even, cycle, row) for row in recorded_pu])
     current_pu -= np.median(current_pu[:, even < span[0] - 0.1], axis=1, keepdims=True)
-    _check_unclipped(cycle, recorded_pu)
+    check_unclipped(cycle, recorded_pu)
     if np.abs(current_pu).max() > limits.PEAK_PU:
         raise InputError(f"The currents pass {limits.PEAK_PU} pu. Check their ratio and the rating.", "file")
 
@@ -79,8 +80,10 @@ def recorded_closing(record: Record, circuit: Circuit, options: RecordOptions) -
         # A voltage between two phases joins the source with the later of their poles.
         at, angle_deg = (np.minimum(values, np.roll(values, 1)) for values in (at, angle_deg))
     kept = even <= at.max() + FINE.cycles
-    peaks_pu = [_crest_pu(row[kept], 360 * (even[1] - even[0])) for row in current_pu]
-    _check_inrush(even, current_pu, at, max(peaks_pu))
+    step_deg = 360 * (even[1] - even[0])
+    peaks_pu = [crest_pu(row[kept], step_deg) for row in current_pu]
+    check_balance(current_pu[:, even <= at.max() + _FIRST_CYCLES], step_deg, circuit, amperes.names)
+    check_inrush(even, current_pu, at, max(peaks_pu))
     return RecordedClosing(
         closing_angle_deg=round(angle_deg.min() % 360, 1) % 360,
         pole_delay_deg=(angle_deg - angle_deg.min()).round(1).tolist(),
@@ -143,40 +146,3 @@ def _voltage_pu(peak_v: float, circuit: Circuit, knows_ct_ratio: bool) -> float 
             "ct_ratio",
         )
     return None
-
-
-def _crest_pu(current_pu: Array, step_deg: float) -> float:
-    """Fit a parabola to the highest crest, which lies between samples and under their noise."""
-    reach = max(round(_CREST_DEG / step_deg), 1)
-    # Averaging passes over the spike that charges the winding's capacitance.
-    start = np.abs(np.convolve(current_pu, np.ones(2 * reach + 1), "valid")).argmax()
-    near = np.arange(2 * reach + 1)
-    parabola = np.polyfit(near, current_pu[start + near], 2)
-    return round(float(np.abs(np.polyval(parabola, np.linspace(0, 2 * reach, 41))).max()), 4)
-
-
-def _check_inrush(cycle: Array, current_pu: Array, closed_at: Array, peak_pu: float) -> None:
-    if (np.abs(current_pu)[cycle < closed_at[:, None] - 0.1] > _FLOWING_PU + 0.1 * peak_pu).any():
-        raise InputError(
-            "A current flows before its pole closes. Name the currents through this breaker, in the order of "
-            "the voltages.",
-            "currents",
-        )
-    one_cycle = closed_at.max() + 0.5 + np.arange(64) / 64
-    ratios, fundamentals_pu = second_harmonic_ratios(
-        np.array([np.interp(one_cycle, cycle, i) for i in current_pu])
-    )
-    if (
-        fundamentals_pu.max() > _FLOWING_PU
-        and (ratios * fundamentals_pu).max() < 0.03 * fundamentals_pu.max()
-    ):
-        raise InputError("The currents have no second harmonic: a load or a fault, not an inrush.", "file")
-
-
-def _check_unclipped(cycle: Array, current_pu: Array) -> None:
-    for size_pu in np.abs(current_pu):
-        at_top = (size_pu == size_pu.max()) & (size_pu > _FLOWING_PU)
-        runs = np.flatnonzero(np.diff(at_top, prepend=False, append=False)).reshape(-1, 2)
-        runs[:, 1] -= 1
-        if ((np.diff(runs) >= 2) & (np.diff(cycle[runs]) > 0.05)).any():
-            raise InputError("A current is clipped at the recorder's range, so its peak is lost.", "file")
