@@ -176,3 +176,22 @@ def test_a_utilitys_workbooks_load_as_saved_and_few_units_are_critical(public_da
         "shorted_turns",
         date(2024, 8, 5),
     )
+
+
+@pytest.mark.parametrize(
+    ("table", "expected"),
+    [
+        ("asset,date,test,part,value,unit\nT,2020-01-31,hot collar,H1,0.05,W", [("T", 50)]),
+        ("serial,date,test,phase,value,unit\nT,2020-01-31,exciting current,B,0.05,A", [("T", 50)]),
+        ("asset,date,test,A,B,unit\nT,2020-01-31,exciting current,0.05,0.04,A", [("T", 50), ("T", 40)]),
+        ("date,test,part,value,unit\n2020-01-31,resistance,H,0.05,ohm", [(None, 50)]),
+        ("asset,date,test,part,value,unit\nT,2020-01-31,impedance,H-X,0.05,pu", []),
+        ("unit,date,test,part,value\nA,2020-01-31,impedance,H-X,5", [("A", 5)]),
+        (
+            "unit,date,H-X MID %\nMA,2020-01-31,5\nMB,2020-01-31,6\nMC,2020-01-31,7",
+            [("MA", 5), ("MB", 6), ("MC", 7)],
+        ),
+    ],
+)
+def test_a_column_headed_unit_holds_units_of_measure_or_transformers(table, expected):
+    assert read(table).rows.select("asset", "value").rows() == expected

@@ -20,7 +20,8 @@ from trafolens.readers.electrical.headings import (
 from trafolens.readers.options import TableOptions
 from trafolens.readers.tables.files import Remembered
 from trafolens.readers.tables.header import Column, how_to_map, name_of
-from trafolens.readers.tables.labels import holds_units, meanings, with_one_id, yes_or_no
+from trafolens.readers.tables.headings import unit_named
+from trafolens.readers.tables.labels import meanings, with_one_id, yes_or_no
 from trafolens.readers.tables.sources import TableSource, read_table
 from trafolens.readers.tables.table import Table
 from trafolens.records.account import Problem, Problems
@@ -71,8 +72,12 @@ def read_tests(
 
 
 def _holds_units(table: Table, column: Column) -> bool:
-    """Tell a column “Unit” of units of measure from one of transformers."""
-    return holds_units(table, column) or any(map(is_unit, table.text(column).drop_nulls().unique().head(50)))
+    """Tell a column “Unit” of units of measure from one of transformers, which may be named A or MA."""
+    cells = table.text(column).drop_nulls().unique(maintain_order=True).head(50).to_list()
+    spelled = sum(is_unit(cell) or (len(cell) > 1 and bool(unit_named(cell))) for cell in cells)
+    if table.columns("id", "serial", "name"):
+        return spelled > 0 or {"A", "W"}.issuperset(cells)
+    return 0 < len(cells) <= 2 * spelled
 
 
 def _said(column: Column) -> Said:
