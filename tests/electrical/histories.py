@@ -2,6 +2,7 @@
 
 from datetime import date
 
+from trafolens.electrical.judging.unit import judge_unit
 from trafolens.records.electrical import Result
 
 FIRST, SECOND, THIRD = date(2015, 5, 14), date(2020, 6, 15), date(2024, 7, 16)
@@ -47,6 +48,11 @@ def times(factor, test, part=None, phase=None, taps=None):
 
 def only(*tests):
     return lambda result: result if result.test in tests else None
+
+
+def found(*days, **options):
+    verdict = judge_unit([result for results in days for result in results], **options)
+    return [f"{one.severity} {one.cause}: {one.source}" for one in verdict.findings]
 
 
 def as_csv(results, asset="T"):

@@ -21,6 +21,7 @@ from tests.electrical.histories import (
     R,
     Z,
     day,
+    found,
     only,
     times,
 )
@@ -30,11 +31,6 @@ from trafolens.records.electrical import TESTS, Result
 
 JOINT, SELECTOR = times(1.04, R, "H", "B"), times(1.04, R, "H", "C", (3, 15))
 LAYER = times(1.07, C1, "H2")
-
-
-def found(*days, **options):
-    verdict = judge_unit([result for results in days for result in results], **options)
-    return [f"{one.severity} {one.cause}: {one.source}" for one in verdict.findings]
 
 
 FAULTS = {
@@ -181,7 +177,11 @@ def test_a_power_factor_that_its_sum_contradicts_stays_a_slip():
         return [*day(on, times(10, PF, "CHL")), Result(on, PF, "CH+CHL", "", "", total)]
 
     assert found(day(FIRST), with_sum(SECOND, 0.28), with_sum(THIRD, 0.28)) == ["check slip: insulation"]
-    assert found(day(FIRST), with_sum(SECOND, 2.04), with_sum(THIRD, 2.04))[0].startswith("warning winding_l")
+    # (0.28 × 3,010 + 2.8 × 7,020) / 10,030 = 2.04, so this sum bears it out at once.
+    assert found(day(FIRST), with_sum(SECOND, 2.04)) == ["warning winding_losses: insulation"]
+    assert found(day(FIRST), with_sum(SECOND, 2.04), with_sum(THIRD, 2.04)) == [
+        "critical winding_losses: insulation"
+    ]
 
 
 def test_a_first_test_says_what_it_could_not_compare():

@@ -16,7 +16,8 @@ _BUSHING = "Clean and dry the bushing, and measure C1 again at two voltages."
 _TAPS = "Run the tap changer through its range, measure again, and record the dynamic resistance."
 ADVICE: dict[Cause, Advice] = {
     "shorted_layers": Advice(
-        "shorted layers", f"{_BUSHING} If the rise holds, replace it. If it is another bushing, record that."
+        "shorted layers, unless it is another bushing",
+        f"{_BUSHING} If the rise holds, replace it. If it is another bushing, record that.",
     ),
     "bushing_losses": Advice(
         "water or ageing in the bushing", f"{_BUSHING} If it holds, plan to replace it."

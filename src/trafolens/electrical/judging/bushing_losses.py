@@ -7,13 +7,14 @@ from typing import NamedTuple
 from trafolens.electrical.judging.bushings import Identities
 from trafolens.electrical.judging.losses import (
     LossHistory,
-    by_weather,
     doubt_about,
+    in_percent,
     is_plausible,
     move_of_others,
 )
 from trafolens.electrical.judging.sheets import Sheet
 from trafolens.electrical.judging.signs import Sign, Standing, sign
+from trafolens.electrical.judging.weather import Witness, by_weather, in_a_first_test
 from trafolens.electrical.results import Level
 
 _TIMES, _CRITICAL_TIMES, _LEAST_STEP_PERCENT = 1.75, 3.0, 0.1
@@ -45,11 +46,11 @@ class _Expected(NamedTuple):
     warmth_since_last: float
 
 
-def power_factor_signs(sheets: Sequence[Sheet], identities: Identities) -> Standing:
+def power_factor_signs(sheets: Sequence[Sheet], identities: Identities, windings: Witness) -> Standing:
     """Warmth and damp raise all sisters' losses alike, so a bushing is judged by how it moves beside them."""
     standing, history = Standing(), LossHistory()
-    for sheet in sheets:
-        values, found = sheet.single(), []
+    for sheet, found in map(in_percent, sheets):
+        values, witness = sheet.single(), windings.get(sheet.on, 1)
         for name, value in values.items():
             identity = identities.get((sheet.on, name))
             # Another bushing has another past. Losses that no new one has are held against the old past.
@@ -65,9 +66,9 @@ def power_factor_signs(sheets: Sequence[Sheet], identities: Identities) -> Stand
                 least=history.least(name),
                 by_first=usual[name] * moves[0] if name in usual else median(sisters) if sisters else None,
                 by_last=last[name] * moves[1] if name in last else None,
-                repeat=last.get(name, 0) * min(moves[1], by_weather(moves[1])),
-                warmth=by_weather(*moves),
-                warmth_since_last=by_weather(moves[1]),
+                repeat=last.get(name, 0) * min(moves[1], by_weather(moves[1], witness=witness)),
+                warmth=by_weather(*moves, witness=witness) if name in usual else in_a_first_test(sisters),
+                warmth_since_last=by_weather(moves[1], witness=witness),
             )
             likely = [expected.by_first, *([expected.by_last, last[name]] if name in last else sisters)]
             one = doubt_about(sheet, name, likely, standing)
@@ -120,6 +121,9 @@ def _level_sign(sheet: Sheet, name: str, expected: _Expected, standing: Standing
             "it has hardly moved since its last test" if is_repeat else "a warm or damp day raises all alike"
         )
         return sign(sheet, name, "check", "bushing_losses", f"{words}; {hint}")
+    if value > _SERVICE_PERCENT and not usual:
+        words += "; its sisters are high too, as on a warm or damp day, or with resin-bonded paper"
+        return sign(sheet, name, "check", "bushing_losses", words)
     if stands_out and not usual:
         return sign(sheet, name, "check", "bushing_losses", f"{words}; it has no past to compare with")
     return None

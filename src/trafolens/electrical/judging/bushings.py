@@ -5,12 +5,10 @@ from collections.abc import Mapping, Sequence
 from datetime import date
 
 from trafolens.electrical.judging.baselines import Baseline, in_earlier_unit, levels_of
-from trafolens.electrical.judging.comparing import decimal_shift
-from trafolens.electrical.judging.losses import (
-    is_plausible,
-)
+from trafolens.electrical.judging.comparing import decimal_shift, ratios
+from trafolens.electrical.judging.losses import is_plausible
 from trafolens.electrical.judging.sheets import Sheet
-from trafolens.electrical.judging.signs import IEEE, Sign, Standing, above_or_below, percent, sign
+from trafolens.electrical.judging.signs import IEEE, Sign, Standing, above_or_below, sign
 from trafolens.electrical.results import Level
 
 _RISE, _RISE_BESIDE_SISTERS, _CRITICAL_RISE = 0.05, 0.03, 0.10
@@ -29,7 +27,7 @@ Identities = dict[tuple[date, str], str]
 def capacitance_signs(sheets: Sequence[Sheet], losses: Sequence[Sheet]) -> tuple[Standing, Identities]:
     """Shorted layers raise one bushing's capacitance. A fall, a leap, or a move of all is something else."""
     standing, baselines, renewed = Standing(), defaultdict[str, Baseline](Baseline), _fallen_losses(losses)
-    identities, others = Identities(), set[tuple[str, str]]()
+    identities, others, unexplained = Identities(), set[tuple[str, str]](), dict[tuple[str, str], Sign]()
     for given in sheets:
         levels = levels_of(given, baselines, _RISE_BESIDE_SISTERS, _MOST_RISE)
         sheet, found = in_earlier_unit(given, levels)
@@ -46,6 +44,10 @@ def capacitance_signs(sheets: Sequence[Sheet], losses: Sequence[Sheet]) -> tuple
                 baselines[name].start(value, f"{sheet.on}")
             if one and one.cause == "replaced_bushing":
                 others.add((name, origin := f"{sheet.on}"))
+                # Shorted layers would read the same next time, so only the work log ends this check.
+                if is_new and 0 < value / then[name] - 1 <= _MOST_RISE:
+                    unexplained[name, origin] = one
+            one = one or unexplained.get((name, origin))
             identities[sheet.on, name] = origin if (name, origin) in others else ""
             found += [one] if one else []
         standing.update(sheet, found, levels)
@@ -53,17 +55,27 @@ def capacitance_signs(sheets: Sequence[Sheet], losses: Sequence[Sheet]) -> tuple
 
 
 def _fallen_losses(sheets: Sequence[Sheet]) -> set[tuple[date, str]]:
-    """Find where one bushing's power factor fell beside its sisters', as a new one's does."""
-    found, last = set(), dict[str, float]()
+    """Find where one bushing's power factor fell beside its sisters', as a new one's does.
+
+    It must have fallen since its first test too: losses rise while a layer breaks down, and fall back once
+    it is shorted.
+    """
+    found, first, last = set(), dict[str, float](), dict[str, float]()
     for sheet in sheets:
         values = {name: value for name, value in sheet.single().items() if is_plausible(value)}
-        times = {name: value / last[name] for name, value in values.items() if name in last}
-        for name, own in times.items():
-            others = [other for sister, other in times.items() if sister != name]
-            if others and own < _NEWER_LOSSES * min(1, *others):
-                found.add((sheet.on, name))
-        last |= values
+        found |= {(sheet.on, name) for name in _fallen(values, first) & _fallen(values, last)}
+        first, last = values | first, last | values
     return found
+
+
+def _fallen(values: Mapping[str, float], then: Mapping[str, float]) -> set[str]:
+    times = ratios(values, then)
+    return {
+        name
+        for name, own in times.items()
+        if len(times) > 1
+        and own < _NEWER_LOSSES * min(1, *(times[sister] for sister in times.keys() - {name}))
+    }
 
 
 def _capacitance_sign(
@@ -82,7 +94,7 @@ def _capacitance_sign(
     if own < -_RISE:
         words += "; a fall means another bushing, or a poor connection at the test tap"
         return sign(sheet, name, "check", "replaced_bushing", words)
-    if rise < (_RISE_BESIDE_SISTERS if has_witness else _RISE):
+    if rise < _RISE and not (has_witness and min(own, rise) >= _RISE_BESIDE_SISTERS):
         return None
     moved = [other for other in changes.values() if other >= _RISE_BESIDE_SISTERS and 0.5 < other / rise < 2]
     others = [values[sister] for sister in changes]
@@ -97,7 +109,7 @@ def _capacitance_sign(
             return sign(sheet, name, "check", "replaced_bushing", f"{words}, but {hint}")
     is_sure = has_witness and rise >= _CRITICAL_RISE
     is_sure = is_sure or (rise >= _RISE and standing.had(name, "shorted_layers"))
-    words += f", while its sisters moved {percent(steadiest or 0)}" if has_witness else ""
+    words += f", while its steadiest sister moved {100 * (steadiest or 0):+.1f} %" if has_witness else ""
     limit = f"+5 % ({IEEE})" if rise >= _RISE else "+3 % beside steady sisters (a maker's limit; one source)"
     return sign(
         sheet, name, "critical" if is_sure else "warning", "shorted_layers", words, limit, rise / _RISE

@@ -1,6 +1,5 @@
 """Whether the windings have moved: their capacitances and impedances depend on their shape alone."""
 
-import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from statistics import fmean
@@ -8,6 +7,7 @@ from statistics import fmean
 from trafolens.electrical.judging.baselines import NAMEPLATE, Baseline, Reference, in_earlier_unit, levels_of
 from trafolens.electrical.judging.comparing import decimal_shift, typical
 from trafolens.electrical.judging.insulation import without_sums
+from trafolens.electrical.judging.second_readings import is_between_windings, second_capacitances
 from trafolens.electrical.judging.sheets import Sheet
 from trafolens.electrical.judging.signs import IEEE, Sign, Standing, above_or_below, at_taps, sign
 from trafolens.electrical.results import Level
@@ -30,7 +30,7 @@ def capacitance_signs(sheets: Sequence[Sheet]) -> Standing:
         for name, value in sheet.single().items():
             one = _capacitance_sign(whole, name, levels, standing) if name in levels else None
             found += [one] if one else []
-            if name not in levels or (one and one.severity == "check"):
+            if name not in levels or (one and one.cause == "other_set_up"):
                 baselines[name].start(value, f"{sheet.on}")
             elif not one:
                 baselines[name].confirm(levels[name])
@@ -44,36 +44,37 @@ def _capacitance_sign(
     values = sheet.single()
     changes = {one: values[one] / level.value - 1 for one, level in levels.items()}
     value, change, (then, origin) = values[name], changes[name], levels[name]
-    stray_pf = _GUARDED_STRAY_PF if re.fullmatch("C[HLT]{2}", name) else _STRAY_PF
+    stray_pf = _GUARDED_STRAY_PF if is_between_windings(name) else _STRAY_PF
     if abs(change) < _CAPACITANCE or abs(value - then) < stray_pf:
         return None
     words = f"{value:,.0f} pF is {above_or_below(change)} {then:,.0f} pF ({origin})"
     if len(changes) > 2 and max(changes.values()) - min(changes.values()) < _ALIKE:
         return sign(sheet, name, "check", "other_set_up", f"{words}; all moved alike")
+    sizes = [*map(abs, changes.values())]
+    is_all_other = len(sizes) > 2 and min(sizes) >= _CAPACITANCE and max(sizes) > _MOST_CAPACITANCE
+    if is_all_other and not standing.is_faulty(name):
+        words += "; none is as it was, as in another transformer's sheet"
+        return sign(sheet, name, "check", "other_set_up", words)
     if abs(change) > _MOST_CAPACITANCE and not standing.is_faulty(name):
         words += "; that is more like another circuit than like movement"
         return sign(sheet, name, "check", "other_set_up", words)
-    seconds = _second_readings(values, name).items()
-    if against := [other for other, second in seconds if abs(second / then - 1) < _CAPACITANCE]:
-        words += f"; {against[0]} does not add up with it, so check the test report first"
+    against = [
+        one
+        for one in second_capacitances(values, name)
+        if abs(one.value / then - 1) < _CAPACITANCE and not one.allows(value)
+    ]
+    if against:
+        words += f"; {against[0].by} does not add up with it, and makes it {against[0].value:,.0f} pF"
+        # Between windings it is the chief sign of movement, so it alarms even if the sheet contradicts it.
+        if not (is_between_windings(name) or standing.had(name, "slip") or standing.is_faulty(name)):
+            return sign(sheet, name, "check", "slip", words)
+        words += ", so check the test report first"
     is_large = not against and _CRITICAL_CAPACITANCE <= abs(change) <= _MOST_CAPACITANCE
     severity: Level = (
         "critical" if is_large and standing.shows_again(name, "moved_winding", change) else "warning"
     )
     limit = f"5 % to investigate, and 10 % to keep out of service ({IEEE})"
     return sign(sheet, name, severity, "moved_winding", words, limit, change / _CAPACITANCE)
-
-
-def _second_readings(values: Mapping[str, float], name: str) -> dict[str, float]:
-    """Return what other readings make a capacitance: a sum less its other terms, or CLH for CHL."""
-    found = {}
-    for other, value in values.items():
-        terms = other.split("+")
-        if len(terms) > 1 and name in terms and values.keys() >= set(terms):
-            found[other] = value - sum(values[term] for term in terms if term != name)
-        elif other != name and other == name[:1] + name[:0:-1]:
-            found[other] = value
-    return found
 
 
 def impedance_signs(sheets: Sequence[Sheet]) -> Standing:

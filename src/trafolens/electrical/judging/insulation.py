@@ -9,13 +9,15 @@ from statistics import median
 from trafolens.electrical.judging.comparing import decimal_shift
 from trafolens.electrical.judging.losses import (
     LossHistory,
-    by_weather,
     doubt_about,
+    in_percent,
     is_plausible,
     move_of_others,
 )
+from trafolens.electrical.judging.second_readings import SecondReading, second_power_factors
 from trafolens.electrical.judging.sheets import Sheet
 from trafolens.electrical.judging.signs import IEEE, Sign, Standing, sign
+from trafolens.electrical.judging.weather import Witness, by_weather, in_a_first_test
 from trafolens.electrical.results import Level
 
 # Between screened windings so little current flows that its angle means nothing.
@@ -23,8 +25,6 @@ _LEAST_CAPACITANCE_PF = 200
 _NEW_PERCENT, _SERVICE_PERCENT, _CRITICAL_PERCENT, _TIMES = 0.5, 1.0, 2.0, 2.0
 _CORE_MEGOHM, _AGED_CORE_MEGOHM = 10.0, 100.0
 _FALL = 0.25
-# A term that is found as a difference is less exact than a reading.
-_SUM_TOLERANCE = 0.5
 
 
 def without_sums(sheets: Sequence[Sheet]) -> list[Sheet]:
@@ -42,7 +42,9 @@ def without_sums(sheets: Sequence[Sheet]) -> list[Sheet]:
     ]
 
 
-def power_factor_signs(sheets: Sequence[Sheet], capacitances: Sequence[Sheet], is_ester: bool) -> Standing:
+def power_factor_signs(
+    sheets: Sequence[Sheet], capacitances: Sequence[Sheet], is_ester: bool, bushings: Witness
+) -> Standing:
     """Water and dirt raise the losses. An ester's are about twice those of mineral oil."""
     sizes_pf = defaultdict[str, list[float]](list)
     for sheet in capacitances:
@@ -52,40 +54,40 @@ def power_factor_signs(sheets: Sequence[Sheet], capacitances: Sequence[Sheet], i
     standing, history = Standing(), LossHistory()
     new_percent = _SERVICE_PERCENT if is_ester else _NEW_PERCENT
     sizes_on = {sheet.on: sheet.single() for sheet in capacitances}
-    for whole, sheet in zip(sheets, without_sums(sheets), strict=True):
+    for whole, found in map(in_percent, sheets):
+        [sheet], witness = without_sums([whole]), bushings.get(whole.on, 1)
         values = {name: value for name, value in sheet.single().items() if name not in small}
         usual = {name: level for name in values if (level := sheet.rated(name) or history.usual(name))}
-        last, found = {name: level for name in values if (level := history.last(name))}, []
+        last = {name: level for name in values if (level := history.last(name))}
         for name in values:
             others = [other for one, other in values.items() if one != name and is_plausible(other)]
             likely: list[float | None] = [*sorted(others)]
             if name in usual:
                 likely = [usual[name], last.get(name), usual[name] * move_of_others(values, usual, name)]
-            warmth = by_weather(*(move_of_others(values, then, name) for then in (usual, last)))
-            one = _contradicted(whole, name, sizes_on.get(sheet.on, {}))
-            one = one or doubt_about(sheet, name, likely, standing)
-            one = one or _power_factor_sign(sheet, name, usual.get(name), warmth, new_percent, standing)
+                moves = (move_of_others(values, then, name) for then in (usual, last))
+                warmth = by_weather(*moves, witness=witness)
+            else:
+                # Wet paper raises all alike too, so it takes the bushings to show that it was the day.
+                warmth = max(1, min(in_a_first_test(others), witness))
+            seconds = second_power_factors(whole.single(), sizes_on.get(sheet.on, {}), name)
+            one = _power_factor_sign(sheet, name, usual.get(name), warmth, new_percent, standing)
+            if not is_plausible(values[name]) or not any(own.bears_out(values[name]) for own in seconds):
+                slip = _contradicted(sheet, name, seconds) if one else None
+                one = slip or doubt_about(sheet, name, likely, standing) or one
             found += [one] if one else []
         standing.update(sheet, found, values)
         history.add(values, found)
     return standing
 
 
-def _contradicted(sheet: Sheet, name: str, sizes_pf: Mapping[str, float]) -> Sign | None:
-    """Find a misplaced decimal point by a sum such as CH+CHL, whose losses are its terms' together."""
-    values = sheet.single()
-    for total, own in values.items():
-        terms = total.split("+")
-        if len(terms) > 1 and name in terms and set(terms) <= values.keys() & sizes_pf.keys():
-            losses = own * sum(sizes_pf[term] for term in terms)
-            rest = sum(values[term] * sizes_pf[term] for term in terms if term != name)
-            implied = (losses - rest) / sizes_pf[name]
-            is_high = values[name] > _NEW_PERCENT and is_plausible(own) and is_plausible(implied)
-            if is_high and decimal_shift(values[name] / implied, _SUM_TOLERANCE) > 0:
-                words = (
-                    f"{values[name]:.3g} % has a misplaced decimal point, if {total} at {own:.2f} % is right"
-                )
-                return sign(sheet, name, "check", "slip", words, times_limit=values[name])
+def _contradicted(sheet: Sheet, name: str, seconds: Sequence[SecondReading]) -> Sign | None:
+    """Doubt a high power factor where a sum such as CH+CHL, or the reverse reading, shows no such losses."""
+    value = sheet.single()[name]
+    for second in seconds:
+        is_sound = is_plausible(second.value) and second.value < min(value / _TIMES, _SERVICE_PERCENT)
+        if is_sound and not second.allows(value):
+            words = f"{value:.3g} % does not add up with {second.by}, which makes it {second.value:.2f} %"
+            return sign(sheet, name, "check", "slip", words, times_limit=value)
     return None
 
 
@@ -99,7 +101,8 @@ def _power_factor_sign(
     if value <= min(_SERVICE_PERCENT, doubled):
         return None
     if value / warmth <= min(_SERVICE_PERCENT, doubled):
-        return sign(sheet, name, "check", "winding_losses", f"{words}; the others rose too, as on a warm day")
+        words += f"; the others {'rose' if usual else 'are high'} too, as on a warm day"
+        return sign(sheet, name, "check", "winding_losses", words)
     is_grave = value >= _CRITICAL_PERCENT and standing.had(name, "winding_losses")
     limit = f"1 % in service ({IEEE})"
     if value <= _SERVICE_PERCENT:

@@ -2,16 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from datetime import timedelta
-from statistics import median
+from statistics import median, median_high
 
 from trafolens.electrical.judging.comparing import decimal_shift
 from trafolens.electrical.judging.sheets import Sheet
 from trafolens.electrical.judging.signs import DOUBTS, Sign, Standing, sign
 
 _PLAUSIBLE_PERCENT = (0.02, 10.0)
+# Sound insulation stays under 1 %. A sheet whose middle is higher than that as a fraction is left in doubt.
+_FRACTIONS = (0.0002, 0.01)
 _FIRST_TESTS = 3
-_MOST_BY_WEATHER = 2.0
 # Two sound readings of one insulation often differ by this much.
 _DECIMAL_TOLERANCE = 0.25
 _LEAST_SLIP_TIMES = 6
@@ -24,6 +26,18 @@ def is_plausible(power_factor_percent: float) -> bool:
     return _PLAUSIBLE_PERCENT[0] <= power_factor_percent <= _PLAUSIBLE_PERCENT[1]
 
 
+def in_percent(sheet: Sheet) -> tuple[Sheet, list[Sign]]:
+    """Convert a sheet of fractions, such as 0.003 for 0.3 %, so that it can be judged."""
+    values = sheet.single().values()
+    if len(values) < 2 or not _FRACTIONS[0] <= median_high(values) <= _FRACTIONS[1]:
+        return sheet, []
+    converted = {
+        name: {tap: 100 * value for tap, value in taps.items()} for name, taps in sheet.values.items()
+    }
+    words = "the values are too low to be per cent, and are taken as fractions"
+    return replace(sheet, values=converted), [sign(sheet, "", "check", "unit_of_measure", words)]
+
+
 def move_of_others(values: Mapping[str, float], then: Mapping[str, float], name: str) -> float:
     """Return how many times their earlier values one's sisters read, without any that look like slips."""
     moves = [
@@ -32,11 +46,6 @@ def move_of_others(values: Mapping[str, float], then: Mapping[str, float], name:
         if one != name and one in then and is_plausible(value)
     ]
     return median([move for move in moves if 1 / _LEAST_SLIP_TIMES < move < _LEAST_SLIP_TIMES] or [1])
-
-
-def by_weather(*moves: float) -> float:
-    """Return how much of the rise that all sisters share may be a warm or damp day's: none of a large one."""
-    return max((move for move in moves if 1 < move <= _MOST_BY_WEATHER), default=1)
 
 
 class LossHistory:

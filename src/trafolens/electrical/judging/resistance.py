@@ -177,6 +177,9 @@ def _joint(
     words = f"it is {percent(excess)} above its sisters{where}"
     if growth is not None:
         words += f", and has risen {percent(growth)} beside them" if has_grown else ", as it was before"
+    # A joint carries the current at every tap.
+    if sound := [tap for tap, share in by_tap.items() if share < _APART / 2 and excess >= _TOLERATED]:
+        words += f", but not{at_taps(sound)}, so the tap changer may be the cause"
     sisters = {one: taps for one, taps in sheet.values.items() if one != name}
     gaps = [median(gap.values()) for one in sisters if (gap := over_sisters(sisters, one, earlier))]
     is_by_design = bool(sheet.nameplate) and growth is not None and not has_grown

@@ -37,7 +37,7 @@ def ratio_signs(sheets: Sequence[Sheet], days_with_current: Collection[date]) ->
                 at_tap[tap].append(value)
         middle = {tap: median(values) for tap, values in at_tap.items() if len(values) > 2}
         found, judged = _ratio_of_all_phases(sheet, middle, past), [""] * bool(middle)
-        most_alone = _MOST_ALONE if sheet.on in days_with_current else _MOST_RATIO
+        has_current = sheet.on in days_with_current
         for name, taps in sheet.values.items():
             rated = sheet.nameplate.get(name, {})
             expected = {
@@ -51,7 +51,7 @@ def ratio_signs(sheets: Sequence[Sheet], days_with_current: Collection[date]) ->
             )
             origin = origin if middle or rated or any(past[tap] for tap in taps) else "its sister"
             judged += [name] * bool(expected)
-            if expected and (one := _ratio_sign(sheet, name, expected, origin, past, most_alone, standing)):
+            if expected and (one := _ratio_sign(sheet, name, expected, origin, past, has_current, standing)):
                 found.append(one)
         standing.update(sheet, found, judged)
         unfit = {(one.name, tap) for one in found if one.cause == "slip" for tap in one.taps}
@@ -96,7 +96,7 @@ def _ratio_sign(
     expected: Mapping[str, float],
     origin: str,
     past: Past,
-    most_alone: float,
+    has_current: bool,
     standing: Standing,
 ) -> Sign | None:
     taps = sheet.values[name]
@@ -127,14 +127,15 @@ def _ratio_sign(
         return sign(
             sheet, name, "check", "other_set_up", f"{words}, as with other leads or a misplaced decimal point"
         )
+    most_alone = _MOST_ALONE if has_current else _MOST_RATIO
     is_lone = (is_gross and len(sheet.values) == 1) or (len(off) == 1 and abs(change) > most_alone)
     if is_lone and not is_known and not standing.had(name, "shorted_turns"):
         words += ", which is more like a slip or other leads unless the exciting current has risen"
         return sign(sheet, name, "check", "shorted_turns", words, _RATIO_LIMIT, change / _RATIO)
-    was_sound = any(past[tap] for tap in off)
-    is_sure = (
-        not is_gross and len(off) >= _LEAST_RUN and (is_known or (origin == "its sisters" and was_sound))
-    )
+    is_new = origin == "its sisters" and any(past[tap] for tap in off)
+    # A few readings copied into the wrong rows look the same. That day's exciting current will tell.
+    is_new = is_new and (is_throughout or not has_current)
+    is_sure = not is_gross and len(off) >= _LEAST_RUN and (is_known or is_new)
     words += ", which an open winding or a wrong lead can also cause" * is_gross
     severity: Level = "critical" if is_sure else "warning"
     shown = () if is_throughout else off

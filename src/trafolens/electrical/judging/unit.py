@@ -9,6 +9,7 @@ from trafolens.electrical.judging.advice import ADVICE, DAYS
 from trafolens.electrical.judging.resistance import resistance_signs
 from trafolens.electrical.judging.sheets import Renewal, Sheet, sheets_of, since_renewal, sister_of
 from trafolens.electrical.judging.signs import DOUBTS, Sign, Standing
+from trafolens.electrical.judging.weather import witness_of
 from trafolens.electrical.results import ElectricalFinding, ElectricalVerdict
 from trafolens.records.electrical import BUSHING_TESTS, TITLES, ElectricalTest, Result
 
@@ -98,6 +99,8 @@ def _standings(
         group: bushings.capacitance_signs(own, beside("bushing_power_factor_percent", group))
         for group, own in sheets.get("bushing_capacitance_pf", {}).items()
     }
+    by_bushings = witness_of(sheets.get("bushing_power_factor_percent", {}).values())
+    by_windings = witness_of(sheets.get("winding_power_factor_percent", {}).values())
     for test, groups in sheets.items():
         for group, own in groups.items():
             match test:
@@ -105,13 +108,13 @@ def _standings(
                     standing, _ = of_bushings[group]
                 case "bushing_power_factor_percent":
                     standing = bushing_losses.power_factor_signs(
-                        own, of_bushings[group][1] if group in of_bushings else {}
+                        own, of_bushings[group][1] if group in of_bushings else {}, by_windings
                     )
                 case "hot_collar_mw":
                     standing = bushings.hot_collar_signs(own)
                 case "winding_power_factor_percent":
                     standing = insulation.power_factor_signs(
-                        own, beside("winding_capacitance_pf", group), is_ester
+                        own, beside("winding_capacitance_pf", group), is_ester, by_bushings
                     )
                 case "insulation_resistance_megohm":
                     standing = insulation.resistance_signs(own, voltage_kv)
@@ -171,7 +174,9 @@ def _finding(signs: Sequence[Sign]) -> ElectricalFinding:
     """Word some signs, of which the first is the gravest."""
     worst, tests = signs[0], list(dict.fromkeys(one.test for one in signs))
     times_limit = max(abs(one.times_limit) for one in signs)
-    leasts = [least for pair, least in _PAIRS.items() if set(pair).issubset(tests)]
+    # CH is the outer winding's to the tank, so it says nothing of the gap that sets the impedance.
+    witnesses = {one.test for one in signs if one.name != "CH"}
+    leasts = [least for pair, least in _PAIRS.items() if witnesses.issuperset(pair)]
     severity = worst.severity
     if any(times_limit >= least for least in leasts):
         severity = "warning" if severity == "check" else "critical"
