@@ -218,3 +218,38 @@ def test_the_commands_take_three_windings(tmp_path, capsys):
         app(["overload", *unit, *state], standalone_mode=False)
     app(["overload", *unit, *state, "--load-pattern", "1", "0.9", "0.3"], standalone_mode=False)
     assert "HV 1.00, MV 0.90, LV 0.30" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    "slip",
+    [
+        {"heat_run_loss_kw": 421_000},
+        {"heat_run_loss_kw": 60},
+        {"load_loss_hv_mv_kw": 0.24, "load_loss_hv_lv_kw": 0.081, "load_loss_mv_lv_kw": 0.081},
+    ],
+)
+def test_losses_in_another_unit_are_refused(slip):
+    with pytest.raises(InputError, match="Give all losses in kW"):
+        settled(THREE | slip, **LOADS)
+
+
+# Of 100, 80 and 30 MVA: 100 against 72 + 15 is a tap's difference, and 100 against 0 + 15 is a dead meter.
+@pytest.mark.parametrize(
+    ("loads_pu", "warns"),
+    [((1, 0.9, 0.5), False), ((-1, 0.9, -0.5), False), ((0.03, 0, 0), False), ((1, 0, 0.5), True)],
+)
+def test_loads_that_cannot_balance_are_warned_of(loads_pu, warns):
+    pattern = dict(zip(OWN_LOSS_KW, np.abs(loads_pu).tolist(), strict=True))
+    answers = [settled(THREE, **dict(zip(LOADS, loads_pu, strict=True)))]
+    if max(pattern.values()) == 1:
+        answers.append(
+            thermal.overload(transformer=THREE, preload_pu=0.7, ambient_c=20, load_pattern=pattern)
+        )
+    for answer in answers:
+        assert any("other two together" in warning for warning in answer.warnings) == warns
+
+
+def test_a_pattern_that_cannot_balance_is_warned_of_after_a_series_that_does():
+    series = pd.DataFrame({"time": HOURS, "ambient_c": 20} | LOADS)
+    answer = thermal.overload(series, transformer=THREE, load_pattern={"hv": 1, "mv": 0, "lv": 0})
+    assert sum("other two together" in warning for warning in answer.warnings) == 1

@@ -13,7 +13,13 @@ from trafolens.limits import COOLING_STAGES
 from trafolens.schema import ModelRef, Schema
 from trafolens.thermal.limits import OVERLOAD_HOURS, OVERLOAD_QUESTIONS
 from trafolens.thermal.model.estimate import Estimate, ThermalModel
-from trafolens.thermal.operation.sharing import LoadPattern, load_pattern, shared_loads, winding_ratings_mva
+from trafolens.thermal.operation.sharing import (
+    LoadPattern,
+    balance_warnings,
+    load_pattern,
+    shared_loads,
+    winding_ratings_mva,
+)
 from trafolens.thermal.operation.simulation import UNKNOWN_TAP_WARNING, model_warnings
 from trafolens.thermal.physics.ageing import ageing_rate
 from trafolens.thermal.physics.iec import Array
@@ -188,6 +194,8 @@ def overload(source: ThermalModel, question: OverloadQuestion, series: Series | 
     if source.unit.tap_losses and question.tap_position is None and UNKNOWN_TAP_WARNING not in warnings:
         warnings.append(UNKNOWN_TAP_WARNING)
     if outlook.pattern:
+        ahead = {name: np.array([pu]) for name, pu in shared_loads(1, outlook.pattern).items()}
+        warnings += [one for one in balance_warnings(source, ahead) if one not in warnings]
         shares = ", ".join(f"{name.upper()} {share:.2f}" for name, share in outlook.pattern)
         warnings.append(
             "Each load is that of the most loaded winding, and holds only while the windings share it as "

@@ -8,8 +8,14 @@ from pydantic import Field
 from trafolens.errors import InputError
 from trafolens.schema import Schema
 from trafolens.thermal.model.estimate import HeatRunModel, ThermalModel
+from trafolens.thermal.physics.iec import Array
 from trafolens.thermal.physics.windings import LOAD_COLUMNS
 from trafolens.thermal.series.cleaning import Series
+
+_UNBALANCED_WARNING = (
+    "At times one winding carries more than the other two together, which cannot be. If a load is too low, "
+    "as from a dead meter, so are the temperatures. Give each in per unit of its own winding's rating."
+)
 
 
 class LoadPattern(Schema):
@@ -52,3 +58,12 @@ def shared_loads(load_pu: float, pattern: LoadPattern | None) -> dict[str, float
     if pattern is None:
         return {"load_pu": load_pu}
     return {column: load_pu * getattr(pattern, name) for name, column in LOAD_COLUMNS.items()}
+
+
+def balance_warnings(source: ThermalModel, columns: Mapping[str, Array]) -> list[str]:
+    """Warn of three loads that cannot all be true. Which of them is wrong, they do not show."""
+    three = source.three_windings if isinstance(source, HeatRunModel) else None
+    if three is None:
+        return []
+    is_unbalanced = three.is_unbalanced({name: columns[column] for name, column in LOAD_COLUMNS.items()})
+    return [_UNBALANCED_WARNING] * bool(is_unbalanced.any())

@@ -9,6 +9,7 @@ import numpy as np
 from trafolens.records.nameplate import Paper
 from trafolens.thermal.model.conformal import adapted
 from trafolens.thermal.model.estimate import Band, Estimate, HeatRunModel, ThermalModel
+from trafolens.thermal.operation.sharing import balance_warnings
 from trafolens.thermal.physics.ageing import ageing_rate, ieee_acceleration
 from trafolens.thermal.physics.blocks import blocks
 from trafolens.thermal.physics.iec import Array, StartState, Stepping
@@ -129,6 +130,7 @@ def model_warnings(source: ThermalModel, series: Series) -> list[str]:
     found = []
     if isinstance(source, HeatRunModel):
         found.append(_THREE_WINDINGS_WARNING if source.three_windings else _NAMEPLATE_WARNING)
+    found += balance_warnings(source, series.columns)
     return found + [UNKNOWN_TAP_WARNING] * lacks_taps(source, series)
 
 

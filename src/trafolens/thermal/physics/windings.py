@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
 from trafolens.records.cooling import Gradient, WindingLag
@@ -15,6 +16,8 @@ from trafolens.thermal.physics.unit import CooledUnit, ThermalUnit
 
 LOAD_COLUMNS = {name: f"load_{name}_pu" for name in WINDINGS}
 
+# Taps, voltage and reactive losses part a winding's load from the others' sum, and meters err near zero.
+_BALANCE, _IDLE_PU = 0.2, 0.05
 _PAIR = "Measured at the rated power of the pair's smaller winding."
 
 
@@ -57,6 +60,15 @@ class ThreeWindingUnit(CooledUnit):
                 "No transformer has these load losses. Give each at the rated power of the pair's smaller "
                 "winding"
             )
+        # Every load's heat is a share of these, so a slip of the unit here would read far too cold.
+        pairs_kw = (self.load_loss_hv_mv_kw, self.load_loss_hv_lv_kw, self.load_loss_mv_lv_kw)
+        heat_run_kw = self.heat_run_loss_kw - self.no_load_loss_kw
+        full_kw = heat_run_kw * self.load_loss_pu(dict.fromkeys(WINDINGS, np.ones(1))).item()
+        if not max(pairs_kw) / 10 < heat_run_kw < 2 * max(full_kw, sum(pairs_kw)):
+            raise ValueError(
+                f"heat_run_loss_kw leaves {heat_run_kw:g} kW of load losses, but the pairs give "
+                f"{full_kw:.4g} kW with every winding at its rating. Give all losses in kW"
+            )
         return self
 
     @property
@@ -87,6 +99,13 @@ class ThreeWindingUnit(CooledUnit):
         )
         # A branch of the star may be negative, and readings need not add up.
         return np.asarray(np.maximum(loss_kw, 0) / (self.heat_run_loss_kw - self.no_load_loss_kw))
+
+    def is_unbalanced(self, loads_pu: Mapping[WindingName, Array]) -> NDArray[np.bool_]:
+        """Tell where one winding carries clearly more than the other two together, which cannot be."""
+        loads_mva = np.array([self.ratings_mva[name] * np.abs(load_pu) for name, load_pu in loads_pu.items()])
+        most_mva = loads_mva.max(axis=0)
+        excess_mva = 2 * most_mva - loads_mva.sum(axis=0)
+        return np.asarray(excess_mva > _BALANCE * most_mva + _IDLE_PU * max(self.ratings_mva.values()))
 
     def seen_by(self, name: WindingName) -> ThermalUnit:
         """Return the oil and one winding as a two-winding unit. A stage's gradient is the steepest one's."""
