@@ -182,6 +182,12 @@ def test_points_go_bad_with_time_and_a_poll_calculates_nothing(fleet, monkeypatc
     assert {point.quality for point in reader.read("T1", now + timedelta(days=800))} == {"bad"}
 
 
+def test_the_gas_status_of_an_overdue_sample_is_uncertain(fleet):
+    add_gases(fleet, "T1", (600, HEALTHY))
+    point = points(fleet)["gas_status"]
+    assert (point["number"], point["quality"], "was due" in point["reason"]) == (1, "uncertain", True)
+
+
 def doubted(fleet):
     """Return the reasons of the thermal points that are not good."""
     names = ("hot_spot_c", "permissible_load_pu", "permissible_load_1h_pu")
@@ -297,6 +303,22 @@ def test_closing_uses_the_last_opening_only_while_it_is_the_last_thing_that_happ
     assert ask(fleet, "closing", **untested)["residual_flux_pu"] == FLUXES
     readings(fleet, hours=1)
     assert "energised since" in ask(fleet, "closing", **untested)["notes"][0]
+
+
+def test_a_reclosure_within_the_hour_shows_in_the_load_but_a_lingering_mean_does_not(fleet):
+    unit(fleet)
+    event(fleet, 50 / 1440, residual_flux_pu=FLUXES)
+    upload(fleet, "readings", "time,load_pu", f"{days_ago(20 / 1440)},0.3", asset="T1")
+    assert ask(fleet, "closing")["residual_flux_pu"] == FLUXES
+    upload(fleet, "readings", "time,load_pu", f"{days_ago(5 / 1440)},0.6", asset="T1")
+    assert "energised since" in ask(fleet, "closing")["notes"][0]
+
+
+def test_an_opening_that_is_dated_in_the_future_gives_no_fluxes(fleet):
+    unit(fleet)
+    event(fleet, -0.2, residual_flux_pu=FLUXES)
+    found = ask(fleet, "closing")
+    assert (found["residual_flux_pu"], "in the future" in found["notes"][0]) == (None, True)
 
 
 def test_a_recorded_opening_gives_the_inrush_routes_advice(fleet):

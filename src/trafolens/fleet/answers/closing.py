@@ -8,6 +8,7 @@ from pydantic import Field
 from sqlalchemy import Connection, Engine
 
 from trafolens.errors import ConflictError, InputError
+from trafolens.fleet.answers.doubts import CLOCK_SLACK
 from trafolens.fleet.answers.stored import StoredUnit, stored_unit
 from trafolens.fleet.answers.switching import Opening, Switching, any_between, carried_load, load_switching
 from trafolens.fleet.models import Models
@@ -120,6 +121,8 @@ def _why_unknown(
     if (opening := switching.last_opening) is None:
         return "its last opening is not stored"
     when = f"its last stored opening, at {opening.at:%Y-%m-%d %H:%M} UTC"
+    if opening.at > now + CLOCK_SLACK:
+        return f"{when}, is dated in the future. Correct its time"
     if switching.energised_since or carried_load(connection, unit, opening.at, now):
         return f"it has been energised since {when}"
     is_answered = "dc_test_since_opening" in question.measurement.model_fields_set

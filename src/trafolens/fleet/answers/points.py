@@ -177,7 +177,9 @@ def _gas_status(unit: StoredUnit, now: datetime) -> Point:
     if now - worst.at > (_MONITOR_KEEPS if worst.source.startswith(MONITOR) else _SAMPLE_KEEPS):
         return _doubted(point, "bad", f"Its last result is of {worst.at:%Y-%m-%d}.")
     for one in unit.alarming:
-        if one.source == worst.source and one.kind in ("sample_overdue", "signal_quiet", "signal_stuck"):
+        # One finding stands for all late samples, so it names no source.
+        is_late = one.kind == "sample_overdue" and worst.next_sample_at and worst.next_sample_at < now
+        if is_late or (one.source == worst.source and one.kind in ("signal_quiet", "signal_stuck")):
             return _doubted(point, "uncertain", one.message)
     return point
 

@@ -20,8 +20,8 @@ from trafolens.inrush.physics.fluxes import USUAL_FLUX_ERROR_PU, Measurement, wi
 from trafolens.inrush.physics.nameplate import ElectricalNameplate
 from trafolens.store.fleet_tables import electrical_tests, events
 
-# A historian's mean may still hold some of the load from before the opening.
-_LOAD_LINGERS = timedelta(hours=1)
+# A meter's running mean, and a historian's first hourly one, still hold load from before the opening.
+_LOAD_LINGERS, _FIRST_MEAN_LINGERS = timedelta(minutes=20), timedelta(hours=1)
 _LEAST_LOAD_PU = 0.02
 
 
@@ -110,10 +110,12 @@ def any_between(times: Sequence[datetime], start: datetime, end: datetime) -> bo
 
 def carried_load(connection: Connection, unit: StoredUnit, start: datetime, end: datetime) -> bool:
     """Tell whether the readings show an energisation that nobody recorded."""
-    signals, span = signals_of(connection, unit.id), (to_ms(start + _LOAD_LINGERS), to_ms(end) - 1)
-    ratings = {"load_pu": 1, "load_mva": unit.nameplate.rating_mva or 1}
-    return any(
-        (np.abs(signals[name].between(*span)["value"]) > _LEAST_LOAD_PU * rating).any()
-        for name, rating in ratings.items()
-        if name in signals
-    )
+    signals = signals_of(connection, unit.id)
+    for name, rating in {"load_pu": 1, "load_mva": unit.nameplate.rating_mva or 1}.items():
+        if name in signals:
+            loads = signals[name].between(to_ms(start) + 1, to_ms(end) - 1)
+            is_later = loads["at_ms"] >= to_ms(start + _LOAD_LINGERS)
+            is_later[:1] = loads["at_ms"][:1] >= to_ms(start + _FIRST_MEAN_LINGERS)
+            if (np.abs(loads["value"][is_later]) > _LEAST_LOAD_PU * rating).any():
+                return True
+    return False
