@@ -373,3 +373,20 @@ def test_a_pushed_tag_is_placed_from_the_list_of_unmapped_ones(server, visit):
     page.get_by_role("link", name="push", exact=True).click()
     expect(page.get_by_role("region", name="Tags", exact=True)).to_contain_text("60 °C")
     server.client.delete("/v1/fleet/assets/ALDER-1")
+
+
+def test_a_tag_sheet_that_spells_a_unit_otherwise_is_asked_about(server, visit):
+    server.client.patch("/v1/fleet/assets/BIRCH-1", json={"rating_mva": 40})
+    server.client.put("/v1/fleet/sources/birch", json={"protocol": "push"})
+    page = visit("sources?name=birch")
+    page.get_by_role("button", name="Load a spreadsheet").click()
+    sheet = b"address,asset,quantity\nB.TOT,birch-1,top_oil_c\n"
+    page.get_by_label("File", exact=True).set_input_files(
+        {"name": "tags.csv", "mimeType": "text/csv", "buffer": sheet}
+    )
+    page.get_by_label("Numbers such as 007 and 7").select_option("same")
+    expect(page.get_by_text("1 new tag,")).to_be_visible()
+    page.get_by_role("button", name="Place these tags").click()
+    expect(page.get_by_role("region", name="Tags", exact=True)).to_contain_text("BIRCH-1")
+    server.client.delete("/v1/fleet/sources/birch")
+    server.client.delete("/v1/fleet/assets/BIRCH-1")

@@ -3,8 +3,20 @@
 import { change, download, fleet, schemaOf } from "./api.js";
 import { h, replace } from "./dom.js";
 import { count, exact, GASES, minute, short } from "./format.js";
-import { ask, button, dropZone, field, notice, numberField, select, small, textField } from "./forms.js";
+import {
+  ask,
+  button,
+  dropZone,
+  field,
+  notice,
+  numberField,
+  select,
+  small,
+  textField,
+  valuesOf,
+} from "./forms.js";
 import { paged } from "./regions.js";
+import { optionFields, reveal } from "./table-options.js";
 import { unitInput } from "./unit-picker.js";
 import { card, empty, exportButton, list, table, unitLink } from "./widgets.js";
 import { inWords, labelOf, plainly } from "./wording.js";
@@ -76,8 +88,12 @@ async function place(protocol, sourceName, { address, unit: stated, ...stored },
   const outcome = { then };
   async function save(tag) {
     const source = await sourceName();
-    const { new_assets } = await change("POST", "tags", { query: { source }, json: { tags: [tag] } });
-    if (stored.asset && stored.asset !== tag.asset)
+    const { new_assets, tags_added } = await change("POST", "tags", {
+      query: { source },
+      json: { tags: [tag] },
+    });
+    // A unit's former number stands for the same unit, whose tag must stay.
+    if (stored.asset && stored.asset !== tag.asset && tags_added)
       await change("DELETE", "tags", { query: { source, address, asset: stored.asset } });
     outcome.done = `The tag is placed${new_assets.length ? `, on the new unit ${new_assets[0]}` : ""}.`;
   }
@@ -86,7 +102,17 @@ async function place(protocol, sourceName, { address, unit: stated, ...stored },
 
 function loadSheet(source, then) {
   const preview = h("div", { class: "stack", "aria-live": "polite" });
-  const send = (dry_run) => change("POST", "tags", { query: { source, dry_run }, body: zone.file() });
+  const options = optionFields(["near_ids", "encoding"]);
+  function send(dry_run) {
+    const query = { source, dry_run, ...valuesOf(options.closest("form")) };
+    return change("POST", "tags", { query, body: zone.file() });
+  }
+  function refused(error) {
+    reveal(options.closest("form"), error);
+    return notice("critical", inWords(error, options.closest("form")));
+  }
+  const look = async () => replace(preview, zone.file() && (await send(true).then(describe, refused)));
+  options.addEventListener("change", look);
   const describe = (report) => [
     notice(
       report.rejected_count ? "warning" : "good",
@@ -102,18 +128,14 @@ function loadSheet(source, then) {
   ];
   const zone = dropZone(
     "CSV or Excel, with the columns address, asset and quantity, and perhaps unit and scale.",
-    async () =>
-      replace(
-        preview,
-        zone.file() && (await send(true).then(describe, (error) => notice("critical", inWords(error)))),
-      ),
+    look,
   );
   const outcome = { then };
   async function load() {
     const { tags_added, tags_changed } = await send(false);
     outcome.done = `${count(tags_added + tags_changed, "tag")} placed.`;
   }
-  return ask("Load a spreadsheet", [zone, preview], "Place these tags", load, outcome);
+  return ask("Load a spreadsheet", [zone, options, preview], "Place these tags", load, outcome);
 }
 
 function searched(path, query, noun, show, nothing) {
