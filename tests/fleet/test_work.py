@@ -218,8 +218,8 @@ def test_the_lists_hold_what_is_due_by_site_and_nothing_out_of_service(week):
     listed = get(week, "actions", **query)["items"]
     assert [(one["asset"], one["kind"], one["overdue"]) for one in listed] == [
         ("LATE", "sample", True),
+        ("ARC", "job", True),
         ("ARC", "sample", False),
-        ("ARC", "job", False),
         ("NEVER", "sample", False),
     ]
     content = week.get("/v1/fleet/actions", params=query | {"kind": "sample", "format": "xlsx"}).content

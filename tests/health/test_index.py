@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from tests.electrical.histories import FIRST, THIRD, R, day, times
 from trafolens.dga.standards.verdict import Concern, verdict_of
 from trafolens.electrical.judging.unit import judge_unit
+from trafolens.health.actions import actions_of
 from trafolens.health.cnaim.formulas import band_of
 from trafolens.health.evidence.gases import GasEvidence
 from trafolens.health.evidence.infrared import InfraredEvidence
@@ -193,3 +194,47 @@ def test_cost_follows_the_rating_and_a_contradiction_is_named():
     assert (small, mistyped, alike) == (13_722, 1_195_522, 1_195_522)
     assert large > 2 * alike
     assert ["does not fit" in " ".join(own.assumptions) for own, _ in results] == [False, True, False, False]
+
+
+@pytest.mark.parametrize(
+    ("years_ago", "ending"),
+    [
+        (0, "Sample again. Due 2025-07-01."),
+        (1, "Sample again. Overdue since 2024-06-30."),
+        (20, "Overdue since 2005-07-01, so first check that the unit is still in service."),
+    ],
+)
+def test_an_action_says_when_its_day_has_passed(years_ago, ending):
+    assert health(gases=gases(years_ago, status=3, danger=8)).action.endswith(ending)
+
+
+def test_a_critical_gas_result_is_reviewed_at_once_and_sampled_again_later():
+    evidence = Evidence(gases=gases(status=3, danger=8, next_sample_at=NOW + timedelta(days=30)))
+    findings = assess_health("T", YOUNG, evidence, NOW)[0].findings
+    due = {action.kind: (action.due_at - NOW).days for action in actions_of(findings, evidence, NOW)}
+    assert due == {"job": 0, "sample": 30}
+
+
+def test_a_routine_sample_whose_day_has_passed_is_overdue():
+    def action(days):
+        return health(gases=gases(next_sample_at=NOW + timedelta(days=days))).action
+
+    assert (action(0), action(-1)) == (
+        "Sample again by 2025-06-01.",
+        "Sample again. Overdue since 2025-05-31.",
+    )
+
+
+def test_an_action_names_its_finding_where_age_sets_the_index():
+    found = gases(status=2, danger=0.1)
+    young, old = health(gases=found), health(Nameplate(year_built=1950, voltage_kv=66), gases=found)
+    assert old.drivers[0].startswith("Age 75 years")
+    assert old.action == f"{young.drivers[0]} {young.action}"
+
+
+def test_no_fault_is_named_where_most_are_plausible():
+    def reason(*plausible):
+        return health(gases=gases(status=3, danger=0.5, fault="PD", plausible=plausible)).drivers[0]
+
+    assert reason("PD", "T1", "D1").endswith("most likely PD (partial discharges), or T1 or D1.")
+    assert reason("PD", "T1", "D1", "T2").endswith("these gases do not tell which fault it is.")

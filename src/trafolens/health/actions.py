@@ -100,5 +100,6 @@ def _jobs(alerts: Sequence[Finding]) -> Iterator[UnitAction]:
                 task=one.action,
                 reason=one.message,
                 severity=one.severity,
-                due_at=one.due_at,
+                # The date of a finding from gases is its next sample's. Its review cannot wait for that.
+                due_at=one.at if _is_of_gases(one) else one.due_at,
             )

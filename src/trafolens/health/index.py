@@ -163,7 +163,7 @@ def assess_health(
             reasons, evidence, shown, index, sampled_at if data == "old" else None, data != "none"
         )
         or [subsystems[0].summary],
-        action=next_action(reasons, evidence, shown, data == "current"),
+        action=next_action(reasons, evidence, shown, data == "current", now),
         failure_probability=round(pof, 5),
         risk=round(pof * consequence.total),
         age_years=age_years,

@@ -1,7 +1,7 @@
 """Why a unit has its index, and what to do next."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from trafolens.health.cnaim.formulas import END_OF_EXPECTED_LIFE_SCORE
 from trafolens.health.evidence.unit import Evidence
@@ -9,6 +9,8 @@ from trafolens.health.finding import Finding
 from trafolens.health.subsystem import Subsystem
 
 _DRIVERS = 4
+# A unit left this long after a critical result has often failed or been scrapped, unknown to its register.
+_FORGOTTEN = timedelta(days=5 * 365)
 _WEAR_ACTIONS = {
     "oil": "Test the oil again, then dry or regenerate it.",
     "furans": "Confirm the furans, limit overloads and plan the replacement.",
@@ -78,7 +80,9 @@ def drivers_of(
     return drivers
 
 
-def next_action(reasons: Sequence[Finding], evidence: Evidence, shown: float, is_current: bool) -> str:
+def next_action(
+    reasons: Sequence[Finding], evidence: Evidence, shown: float, is_current: bool, now: datetime
+) -> str:
     """Say what to do about the gravest finding, or else when to sample."""
     alerts = [finding for finding in reasons if finding.severity != "routine"]
     worn = [
@@ -88,9 +92,28 @@ def next_action(reasons: Sequence[Finding], evidence: Evidence, shown: float, is
     ]
     if worst := next(iter(alerts or worn), None):
         needs_sample = not is_current and worst.kind != "gas_status" and worst.severity != "critical"
-        due = f" Due {worst.due_at:%Y-%m-%d}." if worst.due_at else ""
-        return worst.action + due + " Take an oil sample too." * needs_sample
+        # Lists show the action beside the first reason alone, which may be the age.
+        subject = f"{worst.message} " * (worst is not reasons[0])
+        return (
+            subject + worst.action + _when(worst, now) + " Sample the main tank's gases too." * needs_sample
+        )
     if not is_current:
         return "Take an oil sample."
     due_at = min(evidence.samples_due.values(), default=None)
+    if due_at and _is_past(due_at, now):
+        return f"Sample again. Overdue since {due_at:%Y-%m-%d}."
     return f"Sample again by {due_at:%Y-%m-%d}." if due_at else "Keep to routine sampling."
+
+
+def _is_past(due_at: datetime, now: datetime) -> bool:
+    return due_at + timedelta(days=1) <= now
+
+
+def _when(finding: Finding, now: datetime) -> str:
+    if finding.due_at is None:
+        return ""
+    if not _is_past(finding.due_at, now):
+        return f" Due {finding.due_at:%Y-%m-%d}."
+    is_forgotten = finding.severity == "critical" and now - finding.due_at > _FORGOTTEN
+    doubt = ", so first check that the unit is still in service" * is_forgotten
+    return f" Overdue since {finding.due_at:%Y-%m-%d}{doubt}."

@@ -15,18 +15,20 @@ from trafolens.schema import ModelRef, Schema
 
 MONITOR = "monitor"
 _LEAST_COMPARTMENT_SCORE = 4.5
+# Of six. Where more are plausible, naming the likeliest would sound like a diagnosis.
+_MOST_FAULTS_NAMED = 3
 _ACTIONS = {
     ("gas_status", "warning"): "Sample again, and plan electrical tests if the gases go on rising.",
-    ("gas_status", "critical"): "Sample again and have a specialist review it today.",
+    ("gas_status", "critical"): "Have a specialist review it today. Sample again.",
     ("tap_changer", "warning"): "Sample the tap changer again, and plan to inspect its contacts.",
-    ("tap_changer", "critical"): "Stop tap changes, sample again and have a specialist review it today.",
+    ("tap_changer", "critical"): "Stop tap changes and have a specialist review it today. Sample again.",
     ("equipment_gas", "warning"): "Sample it again, and plan to inspect its contacts.",
-    ("equipment_gas", "critical"): "Avoid switching it, sample again and have a specialist review it today.",
+    ("equipment_gas", "critical"): "Avoid switching it and have a specialist review it today. Sample again.",
     ("bushing", "warning"): "Sample the bushing again, and test its power factor and capacitance.",
     (
         "bushing",
         "critical",
-    ): "Keep people away from it, and have a specialist decide today whether to switch it off.",
+    ): "Keep people away from it, and have a specialist decide today whether to switch it off. Sample again.",
 }
 
 
@@ -138,6 +140,8 @@ def tank_findings(gases: Sequence[GasEvidence]) -> Iterator[Finding]:
 def _diagnosis(gas: GasEvidence) -> Iterator[str]:
     if gas.verdict and all(reason.startswith("CO") for reason in gas.verdict.reasons):
         yield "carbon oxides alone point to the paper"
+    elif gas.fault and len(gas.plausible or []) > _MOST_FAULTS_NAMED:
+        yield "these gases do not tell which fault it is"
     elif gas.fault:
         others = " or ".join(fault for fault in gas.plausible or [] if fault != gas.fault)
         yield f"most likely {gas.fault} ({MEANINGS[gas.fault]})" + f", or {others}" * bool(others)
