@@ -3,13 +3,20 @@
 import shutil
 import subprocess
 import sys
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from io import BytesIO
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import BinaryIO
 
 from bs4.dammit import UnicodeDammit
 
 from trafolens.errors import InputError, UnavailableError
 from trafolens.limits import MIB
+
+Opener = Callable[[], BinaryIO]
 
 # Decoding holds the interpreter, and beyond this for long enough to stall other requests.
 _MOST_BYTES_HERE = 32 * MIB
@@ -30,24 +37,32 @@ def _not_in(encoding: str | None) -> InputError:
     return InputError(f"The file is not in “{encoding}”. Name another, such as gb18030.", "encoding")
 
 
-def as_utf8(file: BinaryIO, size_bytes: int, encoding: str | None = None) -> bytes:
-    """Return a file's text in UTF-8. A long one is decoded by a process of its own."""
+@contextmanager
+def as_utf8(file: BinaryIO, size_bytes: int, encoding: str | None = None) -> Iterator[Opener]:
+    """Give a way to open a file's text in UTF-8, as often as needed. A long text waits on disk."""
     if size_bytes <= _MOST_BYTES_HERE:
-        return decoded(file.read(), encoding).encode(errors="replace")
+        yield partial(BytesIO, decoded(file.read(), encoding).encode(errors="replace"))
+        return
+    with TemporaryDirectory() as folder, ExitStack() as opened:
+        with (path := Path(folder, "text")).open("wb") as utf8:
+            _decode_apart(file, utf8, encoding)
+        yield lambda: opened.enter_context(path.open("rb"))
+
+
+def _decode_apart(file: BinaryIO, utf8: BinaryIO, encoding: str | None) -> None:
     # This refuses an unknown name before it becomes an argument.
     decoded(bytes(4), encoding)
     command = [sys.executable, "-P", "-m", __name__, *([encoding] if encoding else [])]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as decoder:
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=utf8) as decoder:
         assert decoder.stdin
-        assert decoder.stdout
         with suppress(BrokenPipeError), decoder.stdin:
             shutil.copyfileobj(file, decoder.stdin, MIB)
-        utf8 = decoder.stdout.read()
     if decoder.returncode == _NOT_IN_ENCODING:
         raise _not_in(encoding)
     if decoder.returncode:
-        raise UnavailableError("The file could not be read. Memory may be short: try again, or split it.")
-    return utf8
+        raise UnavailableError(
+            "The file could not be read. Memory or temporary space may be short: try again, or split it."
+        )
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ from trafolens.readers.tables import unpacking
 from trafolens.readers.tables.columnar import is_columnar, opened, read_columnar
 from trafolens.readers.tables.numbers import DecimalMark
 from trafolens.readers.tables.plain_text import plain_rows
-from trafolens.readers.text import as_utf8
+from trafolens.readers.text import Opener, as_utf8
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
@@ -51,7 +51,8 @@ def grids(content: bytes | BinaryIO, encoding: str | None = None) -> Iterator[li
         elif head.startswith(_WORKBOOKS):
             yield _sheets(file.read())
         else:
-            yield _delimited(as_utf8(file, size_bytes, encoding))
+            with as_utf8(file, size_bytes, encoding) as open_utf8:
+                yield _delimited(open_utf8)
     except csv.Error as error:
         raise _damaged(error) from error
 
@@ -67,9 +68,9 @@ def _as_text(frame: pl.DataFrame) -> Iterator[list[str]]:
         yield from map(list, zip(*texts, strict=True))
 
 
-def _delimited(utf8: bytes) -> list[Grid]:
+def _delimited(open_utf8: Opener) -> list[Grid]:
     def rows(separator: str) -> Iterator[list[str]]:
-        lines = io.TextIOWrapper(io.BytesIO(utf8), encoding="utf-8-sig", newline="")
+        lines = io.TextIOWrapper(open_utf8(), encoding="utf-8-sig", newline="")
         return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
     # Other separators are also used in countries where 1.234 is a thousand.
@@ -77,7 +78,7 @@ def _delimited(utf8: bytes) -> list[Grid]:
         Grid(
             rows(separator),
             "." if separator == "," else None,
-            plain_rows=partial(plain_rows, utf8, separator),
+            plain_rows=partial(plain_rows, open_utf8, separator),
         )
         for separator in ",;\t|"
     ]

@@ -2,32 +2,32 @@
 
 import csv
 from collections.abc import Iterator
+from itertools import chain, islice, pairwise
 
 import polars as pl
 
+from trafolens.readers.text import Opener
 from trafolens.schema import count_of
 
 _PIECE_BYTES = 4_000_000
 
 
-def plain_rows(utf8: bytes, separator: str, skipped: int, width: int) -> Iterator[pl.DataFrame | None]:
+def plain_rows(open_utf8: Opener, separator: str, skipped: int, width: int) -> Iterator[pl.DataFrame | None]:
     """Give the cells after some lines, piece by piece, in columns named by their position.
 
     A piece is None if it has a quote, an empty line, or a row of another width. The rest is then of no use.
     """
-    start, end = 0, len(utf8)
-    for _ in range(skipped):
-        start = utf8.find(b"\n", start) + 1
-    while end > start and utf8[end - 1] in b"\r\n":
-        end -= 1
-    if not start or _has_bare_return(utf8[:start]):
+    file = open_utf8()
+    above = b"".join(islice(file, skipped))
+    if not above.endswith(b"\n") or _has_bare_return(above):
         yield None
     # Without a header of ours, polars would unpack a piece that happens to start like a compressed file.
     header = separator.join(map(str, range(width))).encode() + b"\n"
-    while start < end:
-        stop = utf8.find(b"\n", start + _PIECE_BYTES, end) + 1 or end
-        yield _split(header + utf8[start:stop].removesuffix(b"\n") + b"\n", separator, width)
-        start = stop
+    pieces = iter(lambda: file.read(_PIECE_BYTES) + file.readline(), b"")
+    for piece, following in pairwise(chain(pieces, [b""])):
+        lines = piece.removesuffix(b"\n") if following else piece.rstrip(b"\r\n")
+        if lines or following:
+            yield _split(header + lines + b"\n", separator, width)
 
 
 def _has_bare_return(text: bytes) -> bool:
