@@ -171,7 +171,7 @@ def importing(
     is_feed: bool = False,
 ) -> Iterator[Import]:
     """Open an input's one transaction. A dry run does all the same work, and rolls it back."""
-    with writing(engine, *[HISTORY] * bool(sender.replaces)) as connection:
+    with writing(engine, *([HISTORY] if sender.replaces else [])) as connection:
         if sender.replaces:
             _undo(connection, sender, sender.replaces, now, "replaces")
         import_id = None if is_feed else secrets.token_hex(8)
