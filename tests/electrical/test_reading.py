@@ -195,3 +195,8 @@ def test_a_utilitys_workbooks_load_as_saved_and_few_units_are_critical(public_da
 )
 def test_a_column_headed_unit_holds_units_of_measure_or_transformers(table, expected):
     assert read(table).rows.select("asset", "value").rows() == expected
+
+
+def test_a_row_without_its_test_says_so():
+    tests = read(f"{LONG}T,2020-01-31,,H,A,1,5\nT,2020-01-31,resistance,H,A,1,5")
+    assert tests.rejected["reason"].to_list() == ["The row names no test."]

@@ -120,3 +120,32 @@ def test_a_reverse_reading_is_a_witness_only_if_it_is_of_the_same_insulation():
 
     assert with_reverse(7021) == ["check slip: insulation"]
     assert with_reverse(11_030) == ["warning winding_losses: insulation"]
+
+
+def test_two_phases_that_rise_together_are_a_lead_in_both_readings():
+    joint = ["warning bad_joint: winding H"]
+    tapped = times(1.08, R, "H", "A"), times(1.08, R, "H", "B")
+    assert found(day(FIRST), day(SECOND, *tapped)) == joint
+    assert found(day(FIRST), day(SECOND, *tapped), day(THIRD, *tapped)) == joint
+    assert found(day(FIRST), day(SECOND, *tapped), day(THIRD, phases="A")) == joint
+    assert found(day(FIRST), day(SECOND, *tapped), day(THIRD)) == []
+    assert found(day(FIRST, *tapped)) == joint
+    warm, single = times(1.1, R), (times(1.08, R, "X", "A"), times(1.08, R, "X", "C"))
+    assert found(day(FIRST), day(SECOND, warm, *single)) == ["warning bad_joint: winding X"]
+    assert found(day(FIRST), day(SECOND, warm, times(0.9, R, "X", "B"))) == ["check slip: winding X"]
+
+
+def test_outer_phases_whose_currents_rise_together_ask_for_a_check():
+    outer = times(3, CURRENT, phase="A"), times(3, CURRENT, phase="C")
+    assert found(day(FIRST), day(SECOND, *outer)) == ["check unsteady: turns"]
+    assert found(day(FIRST), day(SECOND, times(0.5, CURRENT, phase="B")), day(THIRD)) == []
+
+
+def test_a_slip_in_the_first_capacitance_is_no_baseline_where_its_sum_shows_it():
+    slip = with_sum(FIRST, C, 10_030, times(6020 / 7020, C, "CHL"))
+    assert found(slip, day(SECOND), day(THIRD)) == []
+    assert found(slip, day(SECOND), day(THIRD, times(0.92, C, "CHL"))) == [
+        "warning moved_winding: winding shape"
+    ]
+    wrong_sum = with_sum(FIRST, C, 11_030)
+    assert found(wrong_sum, day(SECOND)) == []

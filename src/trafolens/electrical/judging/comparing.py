@@ -60,3 +60,12 @@ def over_sisters(values: Values, name: str, earlier: Values | None = None) -> di
             for tap, ratio in ratios(values[name], taps).items():
                 found[tap] = min(found.get(tap, math.inf), ratio / level - 1)
     return found
+
+
+def under_sisters(values: Values, name: str, earlier: Values | None = None) -> dict[str, float]:
+    """Return, at each tap, by what share every one of its sisters exceeds a phase."""
+
+    def inverted(own: Values) -> Values:
+        return {sister: {tap: 1 / value for tap, value in taps.items()} for sister, taps in own.items()}
+
+    return over_sisters(inverted(values), name, earlier and inverted(earlier))

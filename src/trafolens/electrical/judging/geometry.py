@@ -30,6 +30,10 @@ def capacitance_signs(sheets: Sequence[Sheet]) -> Standing:
         for name, value in sheet.single().items():
             one = _capacitance_sign(whole, name, levels, standing) if name in levels else None
             found += [one] if one else []
+            # A first value may be the slip. The next test will match it, or what its sum makes it.
+            for second in second_capacitances(whole.single(), name) if name not in levels else ():
+                if second.value > 0 and abs(second.value / value - 1) >= _CAPACITANCE:
+                    baselines[name].start(second.value, f"{sheet.on}, by {second.by}")
             if name not in levels or (one and one.cause == "other_set_up"):
                 baselines[name].start(value, f"{sheet.on}")
             elif not one:

@@ -16,6 +16,7 @@ from trafolens.electrical.judging.comparing import (
     scatter_of,
 )
 from trafolens.electrical.judging.resistance_level import Day, baseline_of, level_signs, other_unit, shift_of
+from trafolens.electrical.judging.resistance_pairs import pair_signs
 from trafolens.electrical.judging.sheets import Sheet, Values
 from trafolens.electrical.judging.signs import IEEE, Sign, Standing, at_taps, percent, sign
 from trafolens.electrical.judging.tap_patterns import contact_of, peaks_of
@@ -144,6 +145,9 @@ def _winding_signs(sheet: Sheet, today: Day, then: Day, standing: Standing) -> t
     elif before and all(one.severity == "check" for one in of_taps):
         of_taps += _shapes(sheet, before, standing)
     found += of_taps
+    # One high phase makes its sisters low. And the whole winding is judged only if all its phases were.
+    if len(judged) == 3 and not any(one.cause == "bad_joint" for one in found):
+        found, judged = [*found, *pair_signs(sheet, today, then)], [*judged, ""]
     if before:
         of_level, is_judged = level_signs(sheet, today, then, standing)
         found, judged = found + of_level, judged + list(sheet.values) * is_judged

@@ -36,7 +36,8 @@ def _in_one_unit(times: float) -> float:
     return float(times / 1000.0 ** round(math.log(times, 1000)))
 
 
-def _changes(today: Day, then: Day) -> dict[str, float]:
+def changes_since(today: Day, then: Day) -> dict[str, float]:
+    """Return by what share each winding has moved, whatever its unit of measure."""
     return {
         winding: _in_one_unit(shift) - 1
         for winding, own in today.items()
@@ -47,7 +48,7 @@ def _changes(today: Day, then: Day) -> dict[str, float]:
 def baseline_of(sheet: Sheet, today: Day, sound: Sequence[Day]) -> Day:
     """Return the latest sound day. A single phase takes the latest whose other windings agree on the move."""
     for then in reversed(sound) if len(sheet.values) == 1 else ():
-        others = [change for winding, change in _changes(today, then).items() if winding != sheet.group]
+        others = [change for winding, change in changes_since(today, then).items() if winding != sheet.group]
         if len(others) < 2 or max(others) - min(others) < _TOLERATED:
             return then
     return sound[-1] if sound else {}
@@ -55,7 +56,7 @@ def baseline_of(sheet: Sheet, today: Day, sound: Sequence[Day]) -> Day:
 
 def level_signs(sheet: Sheet, today: Day, then: Day, standing: Standing) -> tuple[list[Sign], bool]:
     """Judge a move of the whole winding. Also say whether that could show a single phase to be sound."""
-    changes = _changes(today, then)
+    changes = changes_since(today, then)
     change, before = changes.pop(sheet.group), then[sheet.group]
     is_corrected = sheet.has_temperature and before.has_temperature
     is_single = len(sheet.values) == 1

@@ -7,7 +7,7 @@ from datetime import date
 from itertools import combinations, groupby
 from statistics import median
 
-from trafolens.electrical.judging.comparing import decimal_shift, over_sisters, ratios, typical
+from trafolens.electrical.judging.comparing import decimal_shift, over_sisters, ratios, typical, under_sisters
 from trafolens.electrical.judging.sheets import Sheet, Values, limb_of
 from trafolens.electrical.judging.signs import IEEE, Sign, Standing, above_or_below, at_taps, percent, sign
 from trafolens.electrical.results import Level
@@ -22,7 +22,7 @@ _CONNECTIONS = (math.sqrt(3), 2 / math.sqrt(3), 1.5, 2.0, 3.0)
 _REMEMBERED = 6
 _LEAST_RUN = 3
 _OUTER, _GROWTH, _CENTRE_GROWTH, _GROSS = 0.10, 0.15, 0.20, 0.30
-_SINGLE_PHASE_TIMES = 1.5
+_SINGLE_PHASE_TIMES = _PAIR_TIMES = 1.5
 
 Past = Mapping[str, Sequence[float]]
 
@@ -150,7 +150,10 @@ def exciting_signs(sheets: Sequence[Sheet]) -> Standing:
             found, judged = _single_phase_current(sheet, earlier)
         else:
             found = [one for name in sheet.values if (one := _current_sign(sheet, name, earlier, standing))]
-            found, judged = found or _unlike_outer_phases(sheet), list(sheet.values)
+            found, judged = (
+                found or _unlike_outer_phases(sheet) or _fallen_phase(sheet, earlier),
+                list(sheet.values),
+            )
         standing.update(sheet, found, judged)
         if not found and len(sheet.values) >= len(earlier):
             earlier = sheet.values
@@ -206,3 +209,14 @@ def _unlike_outer_phases(sheet: Sheet) -> list[Sign]:
         return []
     words = f"the outer phases are {percent(gap)} apart, which remanence can cause"
     return [sign(sheet, "", "check", "unsteady", words, f"10 % ({IEEE}; one source)", gap / _OUTER)]
+
+
+def _fallen_phase(sheet: Sheet, earlier: Values) -> list[Sign]:
+    """Find two phases that have risen together, which neither shows beside the other."""
+    found = []
+    for name in sheet.values if len(sheet.values) == 3 and earlier.keys() >= sheet.values.keys() else ():
+        growth = typical(under_sisters(sheet.values, name, earlier).values() or [0])
+        if 1 + growth >= _PAIR_TIMES:
+            words = f"its sisters have both risen {percent(growth)} beside it, as with remanence or a slip"
+            found.append(sign(sheet, name, "check", "unsteady", words))
+    return found

@@ -203,7 +203,7 @@ def _described(table: Table, columns: list[Column], cells: pl.DataFrame) -> pl.D
         beside = said_by_row(test, *others)
         said = headed[int(column)] | (beside or Said())
         if beside is None or (found := said.test) is None:
-            return None, "", "", "", test or "no test", None, None, None
+            return None, "", "", "", test or None, None, None, None
         quantity, scale = TESTS[found], said.scale(found)
         return found, *said.place(found), None if scale else said.unit, scale, quantity.least, quantity.most
 
@@ -236,7 +236,10 @@ def _unusable(found: pl.DataFrame) -> Problems:
     is_bound = found["below"] | (found["above"] & (test != "insulation_resistance_megohm"))
     known = ", ".join(TESTS)
     problems = (
-        Problems.where(test.is_null(), f"“{{}}” is not a test that is known. Use: {known}.", found["problem"])
+        Problems.where(test.is_null() & found["problem"].is_null(), "The row names no test.")
+        + Problems.where(
+            test.is_null(), f"“{{}}” is not a test that is known. Use: {known}.", found["problem"]
+        )
         + Problems.where(found["scale"].is_null(), "This test is not measured in {}.", found["problem"])
         + Problems.where(value.is_null(), "The row holds no value.")
         + Problems.where(value == 0, "0 is taken as not measured.")
