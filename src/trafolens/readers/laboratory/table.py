@@ -12,7 +12,7 @@ from trafolens.readers.laboratory.results import in_range, read_gases, read_oil_
 from trafolens.readers.nameplates import nameplate_column
 from trafolens.readers.options import DateOrder, LabOptions, TableOptions
 from trafolens.readers.places import compartment_named, fluid_named, is_phase
-from trafolens.readers.tables.doubts import ask_about_missing_gases, ask_about_words
+from trafolens.readers.tables.doubts import ask_about_missing_gases, ask_about_words, counts_rows
 from trafolens.readers.tables.files import Remembered
 from trafolens.readers.tables.header import Column, how_to_map
 from trafolens.readers.tables.headings import Vocabulary
@@ -167,17 +167,20 @@ def _identities(table: Table) -> tuple[dict[str, pl.Series], InputError | None]:
     if table.account.sheets is not None:
         return {"id": table.account.sheets} | labels, None
     first_gas = min((column.position for column in table.columns(*GASES, *OIL_TESTS)), default=0)
-    for name, position in table.unknown():
-        if position < first_gas:
-            doubt = InputError(
-                f"No column is known to name the unit. Set {how_to_map(name, 'id')} if “{name}” does, or "
-                "with "
-                "null if all rows are of one unit.",
-                "columns",
-            )
-            cells = table.text(position)
-            return {"id": cells} | labels, doubt if cells.drop_nulls().n_unique() > 1 else None
-    return labels, None
+    unknown = [(name, position) for name, position in table.unknown() if position < first_gas]
+    if not unknown:
+        return labels, None
+
+    def is_constant(position: int) -> bool:
+        return table.raw(position).drop_nulls().n_unique() == 1
+
+    name, position = min(unknown, key=lambda one: (is_constant(one[1]), counts_rows(table, one[1])))
+    doubt = InputError(
+        f"No column is known to name the unit. Set {how_to_map(name, 'id')} if “{name}” does, or with null "
+        "if it does not.",
+        "columns",
+    )
+    return {"id": table.text(position)} | labels, None if is_constant(position) else doubt
 
 
 def _places(table: Table) -> dict[str, pl.Series]:

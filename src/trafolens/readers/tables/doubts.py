@@ -8,7 +8,7 @@ import numpy as np
 from trafolens.errors import InputError
 from trafolens.readers.tables.header import how_to_map
 from trafolens.readers.tables.headings import unit_named
-from trafolens.readers.tables.numbers import parse_numbers
+from trafolens.readers.tables.numbers import Numbers, parse_numbers
 from trafolens.readers.tables.table import Table
 from trafolens.records.gases import FAULT_GASES
 from trafolens.records.quantities import GAS, GASES
@@ -17,13 +17,22 @@ _LOOKED_AT = 200
 _PARTNERS = {"co": "co2", "co2": "co", "o2": "n2", "n2": "o2"}
 
 
+def _first_numbers(table: Table, position: int) -> Numbers:
+    return parse_numbers(table.raw(position).drop_nulls().head(_LOOKED_AT), ".")
+
+
+def counts_rows(table: Table, position: int) -> bool:
+    """Tell a column that only numbers the rows."""
+    values = _first_numbers(table, position).values
+    return bool(len(values) > 2 and (np.diff(values) == 1).all())
+
+
 def _could_be_a_gas(table: Table, position: int) -> bool:
     stated = re.findall(r"[(\[]([^)\]]*)", table.header.headings[position])
     if any(unit_named(unit) not in (None, *GAS.units) for unit in stated):
         return False
-    numbers = parse_numbers(table.raw(position).drop_nulls().head(_LOOKED_AT), ".")
-    counts_rows = len(numbers.values) > 2 and (np.diff(numbers.values) == 1).all()
-    return bool(((numbers.values >= 0) | numbers.below).mean() > 0.5 and not counts_rows)
+    numbers = _first_numbers(table, position)
+    return bool(((numbers.values >= 0) | numbers.below).mean() > 0.5 and not counts_rows(table, position))
 
 
 def ask_about_missing_gases(table: Table) -> None:

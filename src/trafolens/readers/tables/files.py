@@ -25,8 +25,10 @@ from trafolens.readers.tables.header import (
     joined_header,
     layout_of,
     locate,
+    squeezed,
 )
-from trafolens.readers.tables.headings import Vocabulary
+from trafolens.readers.tables.headings import Vocabulary, units_of
+from trafolens.readers.tables.long_results import long_layout, widened
 from trafolens.readers.tables.table import Table, account_of
 from trafolens.records.account import Account, Problems
 from trafolens.records.quantities import GASES
@@ -38,6 +40,7 @@ _CHUNK_CELLS = 20_000
 _LEAST_SIDEWAYS = 3
 _TOTAL_ROWS = 5
 _LOOKS_LIKE_A_DATE = re.compile(r"\d{1,4}[-/. ]\w{1,9}[-/. ]\d{1,4}\b.*")
+_DITTOS = [spelt for word in WORDS["ditto"] for spelt in (word, word.upper(), word.title())]
 # Fixed-width exports pad with NUL.
 _PADDING = " \t\r\n\0\u00a0\u200b\u202f\u3000\ufeff"
 
@@ -53,6 +56,7 @@ class _Candidate:
     index: int
     found: set[str]
     mapping: ColumnMap
+    layout: str | None = None
 
 
 def read_file(
@@ -113,6 +117,8 @@ def _candidate(
     upright = _best_row(grid, top, vocabulary, given, remembered)
     if "h2" not in vocabulary.fields or len(upright.found.intersection(GASES)) >= _LEAST_SIDEWAYS:
         return upright
+    if "value" not in vocabulary.fields and (by_sample := _by_sample(upright, vocabulary, given is None)):
+        return by_sample
     # A certificate has a row for each gas, and a column for each sample.
     left = [list(column) for column in islice(zip_longest(*top, fillvalue=""), 5)]
     sideways = _best_row(grid, left, vocabulary, given, remembered)
@@ -130,6 +136,22 @@ def _candidate(
     return replace(sideways, grid=replace(grid, rows=iter(()), plain_rows=None), top=columns)
 
 
+def _by_sample(upright: _Candidate, vocabulary: Vocabulary, is_remembered: bool) -> _Candidate | None:
+    """Read a table with a row for each result as one with a row for each sample, or return None."""
+    grid, top, index, mapping = upright.grid, upright.top, upright.index, upright.mapping
+    if not top or not (long := long_layout(header := top[index], top[index + 1 :], vocabulary, mapping)):
+        return None
+    rows = widened(header, chain(top[index + 1 :], grid.rows), index + 2, long, vocabulary, mapping)
+    wide = next(rows)
+    # A remembered mapping may name a test that this file lacks.
+    known = {*map(squeezed, wide)}
+    gone = {*map(squeezed, mapping if is_remembered else header)} - known
+    mapping = {name: field for name, field in mapping.items() if squeezed(name) not in gone}
+    grid, above = replace(grid, rows=rows, plain_rows=None), [[""]] * index
+    found = fields_in(wide, vocabulary, mapping)
+    return _Candidate(grid, [*above, wide], index, found, mapping, layout_of(header))
+
+
 def _collect(candidate: _Candidate, vocabulary: Vocabulary) -> Table:
     top, first = candidate.top, candidate.index + 1
     own = headings = [heading.strip(_PADDING) for heading in top[candidate.index]]
@@ -143,12 +165,21 @@ def _collect(candidate: _Candidate, vocabulary: Vocabulary) -> Table:
     )
     reason = "The row has more cells than the header. Quote any cell that holds the separator."
     problems = Problems.where(np.isin(numbers, overfull), reason)
-    account = replace(account_of(header, numbers, cells), layout=layout_of(own))
+    account = replace(account_of(header, numbers, cells), layout=candidate.layout or layout_of(own))
     if no_data := _totals_and_headers(cells, header, own):
         kept = ~no_data.flags(len(numbers))
         account = replace(account.of_rows(np.flatnonzero(kept)), skipped=account.listing(no_data))
         cells, problems = cells.filter(kept), problems.moved(np.where(kept, kept.cumsum() - 1, -1))
-    return Table(header, cells, account, problems, candidate.grid.usual_mark)
+    return Table(header, _without_dittos(cells, header), account, problems, candidate.grid.usual_mark)
+
+
+def _without_dittos(cells: pl.DataFrame, header: Header) -> pl.DataFrame:
+    """Put the label above in a ditto mark's place, which would else name a unit or a compartment."""
+    labels = [str(one.position) for one in header.columns if not units_of(one.field) and one.field != "time"]
+    for name in (name for name in labels if cells[name].is_in(_DITTOS).any()):
+        own_row = pl.when(pl.col(name).is_in(_DITTOS).fill_null(False).not_()).then(pl.int_range(pl.len()))
+        cells = cells.with_columns(pl.col(name).gather(own_row.forward_fill()))
+    return cells
 
 
 def _as_joined(mapping: ColumnMap, own: Sequence[str], headings: Sequence[str]) -> ColumnMap:

@@ -54,13 +54,14 @@ class Header:
         return [position for position in range(len(self.headings)) if position not in read]
 
 
-def _squeezed(heading: str) -> str:
+def squeezed(heading: str) -> str:
+    """Take case and spacing from a heading."""
     return " ".join(heading.casefold().split())
 
 
 def layout_of(row: Sequence[str]) -> str:
     """Name a row of headings, whatever their order, case and spacing."""
-    headings = sorted(filter(None, map(_squeezed, row[: limits.TABLE_COLUMNS])))
+    headings = sorted(filter(None, map(squeezed, row[: limits.TABLE_COLUMNS])))
     return hashlib.sha256(orjson.dumps(headings)).hexdigest()[:32]
 
 
@@ -75,13 +76,19 @@ def how_to_map(heading: str, field: str | None) -> str:
     return f"columns={orjson.dumps({heading: field}).decode()}"
 
 
+def mapped_fields(headings: Sequence[str], mapping: ColumnMap) -> list[str]:
+    """Put what the user has mapped in its heading's place; nothing for a column that is left out."""
+    mapped = {squeezed(heading): field or "" for heading, field in mapping.items()}
+    return [mapped.get(squeezed(heading[:200]), heading) for heading in headings] if mapped else [*headings]
+
+
 def fields_in(row: Sequence[str], vocabulary: Vocabulary, mapping: ColumnMap) -> set[str]:
     """Return the fields that a row would give as the header."""
-    mapped = {_squeezed(heading): field for heading, field in mapping.items()}
+    mapped = {squeezed(heading): field for heading, field in mapping.items()}
     found = set()
     for cell in row[: limits.TABLE_COLUMNS]:
         meaning = (
-            vocabulary.meaning(mapped.get(_squeezed(cell[:200]) if mapped else "") or cell) if cell else None
+            vocabulary.meaning(mapped.get(squeezed(cell[:200]) if mapped else "") or cell) if cell else None
         )
         if meaning and meaning.field != OTHER:
             found.add(meaning.field)
@@ -118,7 +125,7 @@ def _mapped(headings: Sequence[str], vocabulary: Vocabulary, mapping: ColumnMap)
     """Read each mapped field as if it were the heading. The heading's own unit still holds."""
     chosen = {}
     for name, field in mapping.items():
-        places = [at for at, own in enumerate(headings) if _squeezed(name) in (_squeezed(own), f"#{at + 1}")]
+        places = [at for at, own in enumerate(headings) if squeezed(name) in (squeezed(own), f"#{at + 1}")]
         if not places:
             listed = ", ".join(filter(None, headings))[:300]
             raise InputError(f"No column is headed “{name[:60]}”. The header has: {listed}.", "columns")

@@ -11,6 +11,7 @@ from trafolens.records.vocabulary import HEADINGS, UNIT_SPELLINGS, WORDS, plain,
 
 # A column that we know, and that this reader has no use for.
 OTHER = "other"
+UNKNOWN_GAP = "an ASTM method of unknown gap"
 LOADS = ("load_pu", "load_mva", "load_mw", "load_mvar")
 
 _LONGEST_HEADING = 200
@@ -300,4 +301,4 @@ def _by_method(found: Meaning, key: str) -> Meaning:
     gaps = [gap for gap, sizes in {"1mm": "1mm|004", "2mm": "2mm|008"}.items() if re.search(sizes, key)]
     if "1816" in key and len(gaps) == 1:
         return replace(found, field=f"astm_d1816_{gaps[0]}_kv")
-    return replace(found, unit="an ASTM method of unknown gap") if "1816" in key or "astm" in key else found
+    return replace(found, unit=UNKNOWN_GAP) if "1816" in key or "astm" in key else found

@@ -18,6 +18,8 @@ DASHES = ["-", "--", "–", "—"]
 _LOOKALIKES = dict(zip("\u00a0\u202f’−０１２３４５６７８９．，＜＞－", "  '-0123456789.,<>-", strict=True))
 _EITHER_WAY = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
 _MARKS = "<≤>≥=% "
+# A laboratory flags the very results that matter, or adds their uncertainty.
+_REMARK = r"(\d)\s*([*!↑↓]+|\([HL*]\)|(±|\+/-)\s*[\d.,]+\s*%?)$"
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,8 @@ class Numbers:
     def converted(self, conversion: Conversion, of_percent: Conversion | None) -> "Numbers":
         """Apply a unit. A cell with its own per cent sign is in per cent, whatever the heading says."""
         scale, offset = conversion
-        values = self.values if (scale, offset) == (1, 0) else self.values * scale + offset
+        # Unrounded, 0.035 % would be 350.00000000000006 ppm, and pass a limit of 350.
+        values = self.values if (scale, offset) == (1, 0) else (self.values * scale + offset).round(9)
         if not self.percent.any():
             return replace(self, values=values)
         own = self.values * of_percent.scale if of_percent else np.nan
@@ -67,12 +70,16 @@ def _plain(text: pl.Series) -> pl.Series:
     return text.str.replace_many(_LOOKALIKES)
 
 
+def _bare(text: pl.Series) -> pl.Series:
+    return text.str.replace(_REMARK, "${1}").str.strip_chars(_MARKS)
+
+
 def find_decimal_mark(columns: Iterable[pl.Series], usual: DecimalMark | None) -> DecimalMark | None:
     """Return the mark that the unambiguous cells use: `usual` if there is none, None if they disagree."""
     cells = pl.concat([pl.Series(dtype=pl.String), *columns])
     if usual == "." and not cells.str.contains("[,，]").any():
         return usual
-    text = _plain(cells.filter(cells.str.contains("[.,．，]"))).str.strip_chars(_MARKS)
+    text = _bare(_plain(cells.filter(cells.str.contains("[.,．，]"))))
     point, comma = text.str.contains(_pattern(".")), text.str.contains(_pattern(","))
     has_point, has_comma = (point & ~comma).any(), (comma & ~point).any()
     if has_point != has_comma:
@@ -95,7 +102,7 @@ def parse_numbers(text: pl.Series, mark: DecimalMark | None) -> Numbers:
     if not rows.size:
         return Numbers(values, below, above, percent)
     written = _plain(text.gather(rows))
-    cells = written.str.strip_chars(_MARKS)
+    cells = _bare(written)
     point = _read(cells, ".", cells.str.replace_all("[,' ]", ""))
     comma = _read(cells, ",", cells.str.replace_all("[.' ]", "").str.replace(",", ".", literal=True))
     first, second = (comma, point) if mark == "," else (point, comma)
@@ -106,7 +113,7 @@ def parse_numbers(text: pl.Series, mark: DecimalMark | None) -> Numbers:
     not_detected = lower.is_in([*DASHES, *WORDS["not_detected"]]).to_numpy()
     below[rows] = not_detected | (is_number & written.str.contains("^[<≤]").to_numpy())
     above[rows] = is_number & written.str.contains("^[>≥]").to_numpy()
-    percent[rows] = is_number & written.str.ends_with("%").to_numpy()
+    percent[rows] = is_number & written.str.contains("^[^±/]*%$").to_numpy()
     unreadable = ~is_number & ~not_detected & ~lower.is_in(WORDS["missing"]).to_numpy()
     either = "“{}” may hold a decimal or a thousands mark. Save it without thousands marks."
     problems = Problems.where(ambiguous, either, written)

@@ -10,7 +10,7 @@ import polars as pl
 from trafolens.errors import InputError
 from trafolens.readers.options import DateOrder
 from trafolens.readers.tables.header import Column, Header, how_to_map, name_of
-from trafolens.readers.tables.headings import Meaning, units_of
+from trafolens.readers.tables.headings import UNKNOWN_GAP, Meaning, units_of
 from trafolens.readers.tables.numbers import DecimalMark, Numbers, find_decimal_mark, parse_numbers
 from trafolens.readers.times import Times, parse_times, with_time_of_day
 from trafolens.records.account import Account, Problems
@@ -102,6 +102,13 @@ class Table:
         """Return a column in its quantity's own unit, from the `unit` given or else the heading's."""
         quantity = QUANTITIES[column.field]
         unit = unit or column.unit or quantity.unit
+        if unit == UNKNOWN_GAP:
+            name = name_of(self.header.headings, column.position)
+            raise InputError(
+                f"“{name}” names no gap, and each has its own limits. Set "
+                f"{how_to_map(name, 'astm_d1816_2mm_kv')}, or astm_d1816_1mm_kv, astm_d877_kv or null.",
+                "columns",
+            )
         if unit not in quantity.units:
             raise InputError(
                 f"“{column.heading[:60]}” is in {unit}, and {column.field} is read in "

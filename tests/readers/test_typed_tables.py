@@ -1,0 +1,104 @@
+"""Laboratory tables as people type them, and as laboratory systems export them."""
+
+import random
+
+import numpy as np
+import pytest
+
+from trafolens.errors import InputError, LimitError
+from trafolens.readers.laboratory.table import read_export, read_gas_table
+from trafolens.readers.options import LabOptions
+
+GASES = ("Hydrogen", "Methane", "Ethane", "Ethylene", "Acetylene")
+SAMPLES = {
+    "T1,2026-03-14,Main": (1240, 310, 45, 520, 410.5),
+    "T1,2026-03-14,LTC": (9240, 1310, 245, 2520, 14100),
+    "T2,2026-03-14,Main": (10, 3, 4, 5, 0),
+}
+LONG_HEADER = "Asset,Date,Tank,Test,Result,Unit"
+LONG_ROWS = [
+    f"{labels},{gas},{ppm},ppm"
+    for labels, own in SAMPLES.items()
+    for gas, ppm in zip(GASES, own, strict=True)
+]
+
+
+def read(*lines, remembered=None, **options):
+    return read_export("\n".join(lines).encode(), LabOptions(**options), remembered)
+
+
+def by_place(lab):
+    places = zip(lab.label("id"), lab.label("part"), strict=True)
+    return dict(zip(places, map(tuple, lab.gases.fault_gases_ppm.tolist()), strict=True))
+
+
+EXPECTED = dict(zip([("T1", "main"), ("T1", "ltc"), ("T2", "main")], SAMPLES.values(), strict=True))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_row_for_each_result_gives_the_same_samples_in_any_order(seed):
+    rows = [*LONG_ROWS, *LONG_ROWS[:2], "", LONG_HEADER]
+    random.Random(seed).shuffle(rows)
+    assert by_place(read("Oil laboratory", LONG_HEADER, *rows)) == EXPECTED
+
+
+def test_each_test_has_its_unit_and_an_unknown_one_is_named():
+    own = ["Acetylene,ND,", "Moisture,12,mg/kg", "Oil temp,140,°F", "Sulphur,none,"]
+    rows = [*LONG_ROWS[5:], *LONG_ROWS[:4], *(f"T1,2026-03-14,Main,{cells}" for cells in own)]
+    lab = read(LONG_HEADER, *(row.replace("Hydrogen,1240,ppm", "HYDROGEN,1240,µl/l") for row in rows))
+    assert by_place(lab)["T1", "main"] == (1240, 310, 45, 520, 0)
+    assert (lab.oil["water_ppm"][2], lab.oil["oil_c"][2]) == (12, 60)
+    assert (lab.account.ignored_columns, lab.account.row_numbers.tolist()) == (["Sulphur"], [2, 7, 12])
+
+
+def test_a_long_tables_headings_and_tests_are_mapped_and_remembered():
+    lines = [
+        line.replace("Hydrogen", "Wodór") for line in ("Nr trafo,Date,Tank,Badanie,Wynik,Unit", *LONG_ROWS)
+    ]
+    columns = {"Badanie": "quantity", "Wynik": "value"}
+    with pytest.raises(InputError, match=r"“Wodór \(ppm\)” is not known"):
+        read(*lines, columns=columns)
+    lab = read(*lines, columns=(columns := columns | {"Wodór (ppm)": "h2"}))
+    assert by_place(lab) == EXPECTED
+    assert by_place(read(lines[0], *LONG_ROWS, remembered={lab.account.layout: columns})) == EXPECTED
+
+
+def test_two_results_of_one_test_are_not_chosen_between():
+    with pytest.raises(InputError, match="Row 7 gives one sample a second result of “Hydrogen”"):
+        read(LONG_HEADER.replace("Tank", "Punkt"), *LONG_ROWS)
+
+
+def test_numbered_results_do_not_become_samples():
+    lines = [f"No,{LONG_HEADER}", *(f"{number},{row}" for number, row in enumerate(LONG_ROWS))]
+    with pytest.raises(InputError, match="“No” differs in every row"):
+        read(*lines)
+    assert by_place(read(*lines, columns={"No": None})) == EXPECTED
+
+
+def test_results_that_would_spread_over_a_vast_table_are_refused():
+    with pytest.raises(LimitError, match="too few tests in common"):
+        read(LONG_HEADER, LONG_ROWS[0], *(f"U{n},2026-03-14,Main,Test {n % 900},1," for n in range(5000)))
+
+
+@pytest.mark.parametrize("mark", ['""""', "-do-", "Idem", "同上"])
+def test_a_ditto_mark_stands_for_the_label_above(mark):
+    labels = ("T1,2026-03-14,Main", f"{mark},{mark},LTC", f"T2,{mark},Main")
+    rows = [",".join(map(str, [own, *ppm])) for own, ppm in zip(labels, SAMPLES.values(), strict=True)]
+    lab = read(f"Asset,Date,Tank,{','.join(GASES)}", *rows)
+    assert (by_place(lab), set(lab.label("date"))) == (EXPECTED, {"2026-03-14"})
+
+
+def test_a_flag_or_an_uncertainty_leaves_the_number():
+    lab = read(f"Asset;Date;{';'.join(GASES)}", "T1;2026-03-14;1.240 ± 15%;310 (H);Traces;520 ↑;410,5*")
+    assert lab.gases.fault_gases_ppm.tolist() == [[1240, 310, 0, 520, 410.5]]
+
+
+def test_a_converted_value_at_a_limit_stays_there():
+    lab = read("Asset,Date,H2,CH4,C2H2", "T1,2026-03-14,0.009,0.035,0.0003", gas_unit="percent")
+    np.testing.assert_array_equal(lab.gases.fault_gases_ppm, [[90, 350, np.nan, np.nan, 3]])
+
+
+def test_the_column_that_may_name_the_units_is_neither_a_count_nor_a_constant():
+    rows = (f"{n + 1},Utility,{name},2026-03-1{n},1,2,3,4,5" for n, name in enumerate("ABA"))
+    content = "\n".join(["Lp,Właściciel,Obiekt,Date,H2,CH4,C2H6,C2H4,C2H2", *rows]).encode()
+    assert '{"Obiekt":"id"}' in read_gas_table(content, LabOptions()).history_obstacle.message
