@@ -10,7 +10,8 @@ import polars as pl
 
 from trafolens import long_json
 from trafolens.errors import InputError
-from trafolens.readers.historian.signals import TAGGED, by_signal, is_good, readings_of, split_tag, take_tags
+from trafolens.readers.historian.qualities import is_good
+from trafolens.readers.historian.signals import TAGGED, by_signal, readings_of, split_tag, take_tags
 from trafolens.readers.historian.states import state_of
 from trafolens.readers.options import ReadingOptions
 from trafolens.readers.places import compartment_named

@@ -11,6 +11,8 @@ import polars as pl
 from trafolens import limits
 from trafolens.errors import LimitError
 from trafolens.readers.historian.clock import Floats, utc_seconds
+from trafolens.readers.historian.qualities import QualifiedVocabulary
+from trafolens.readers.historian.stamps import PIECES
 from trafolens.readers.options import ReadingOptions
 from trafolens.readers.places import is_phase
 from trafolens.readers.tables.headings import LOADS, OTHER, Meaning, Vocabulary, unit_named, units_of
@@ -27,25 +29,24 @@ WINDINGS_NEED_MVA = "Give each winding's load in per unit, per cent, kVA or MVA.
 OF_A_LABORATORY = ("apparatus", "compartment", "acidity_mg_koh_g", "breakdown_kv", "furfural_ppm")
 TAGGED = ("row", "address", "value", "unit", "flaw")
 
-# OPC UA says StatusGood and OK (0x0), and Ignition says Good. In OPC DA, every code from 192 to 219 is good.
-_GOOD = re.compile(
-    r"(?i)(.*\b)?(status)?good(?![a-z]).*|ok\b.*|true|(19[2-9]|2[01]\d)(\.0)?|bueno|boa|bon|gut"
-)
-_NOT_GOOD = re.compile(r"(?i)bad|uncertain|not")
-
 
 @cache
 def vocabulary() -> Vocabulary:
     """Return the headings of readings, and of what describes them."""
-    labels = ("date", "time", "quantity", "value", "quality", "site", *ID_FIELDS)
+    labels = (
+        "date",
+        "time",
+        "quantity",
+        "value",
+        "quality",
+        "site",
+        *ID_FIELDS,
+        *PIECES,
+        "time_zone",
+        "status",
+    )
     further = {"quantity": ["tag", "tag name", "point", "attribute"]}
-    return Vocabulary([*MEASURED, "load", "temperature", *labels, *OF_A_LABORATORY], further)
-
-
-def is_good(quality: object) -> bool:
-    """Tell whether a quality code vouches for its value. One that we do not know does not."""
-    text = str(quality)[:200]
-    return bool(_GOOD.fullmatch(text)) and not _NOT_GOOD.search(text)
+    return QualifiedVocabulary([*MEASURED, "load", "temperature", *labels, *OF_A_LABORATORY], further)
 
 
 def split_tag(tag: str) -> tuple[str | None, str]:

@@ -10,6 +10,7 @@ import polars as pl
 
 from trafolens.errors import InputError
 from trafolens.readers.historian.clock import Floats
+from trafolens.readers.historian.qualities import distrusted, says_bad
 from trafolens.readers.historian.signals import (
     MEASURED,
     NEEDS_POWER_FACTOR,
@@ -18,12 +19,12 @@ from trafolens.readers.historian.signals import (
     WINDINGS_NEED_MVA,
     as_load,
     by_signal,
-    is_good,
     readings_of,
     split_tag,
     take_tags,
     vocabulary,
 )
+from trafolens.readers.historian.stamps import with_times
 from trafolens.readers.historian.states import state_of
 from trafolens.readers.options import LoadUnit, ReadingOptions
 from trafolens.readers.places import compartment_named
@@ -68,9 +69,7 @@ def read_reading_table(
     table = _with_settled_temperatures(table)
     if len(table.columns(*FAULT_GASES)) > 1:
         ask_about_missing_gases(table)
-    ask_about_words(
-        table, "quality", lambda cell: cell.lower().startswith(("bad", "uncertain", "questionable"))
-    )
+    ask_about_words(table, "quality", says_bad)
     assets = table.text("id") if "id" in table else None
     if table.columns(*MEASURED) or tagged is not None:
         table = table.reread(dict.fromkeys(table.columns("quantity", "value")))
@@ -81,20 +80,15 @@ def read_reading_table(
         assets = assets if assets is not None else named if named.count() else None
     else:
         raise table.lacks("of a reading, such as load_pu, ambient_c or top_oil_c", "top_oil_c")
-    errors = table.problems
-    if "quality" in table:
-        good, which = meanings(lambda cell: not cell or is_good(cell), table.text("quality"))
-        errors += Problems.where(
-            ~np.array(good, dtype=np.bool_)[which], "Its quality “{}” is not good.", table.text("quality")
-        )
+    table, times = with_times(table, options)
     readings = readings_of(
-        table.times("time", options.date_order),
+        times,
         columns,
         options,
         table.account,
         assets=assets,
         origins=table.text("site") if "site" in table else None,
-        errors=errors,
+        errors=table.problems + distrusted(table),
         bad_values=bad_values,
         tagged=tagged,
     )
@@ -185,6 +179,9 @@ def _columns(table: Table, options: ReadingOptions) -> tuple[dict[str, Floats], 
         values, problems = (
             (np.where(numbers.below, 0.0, numbers.values), numbers.problems) if is_gas else numbers.exact()
         )
+        if bad := distrusted(table, column):
+            flags = bad.flags(len(table))
+            values, problems = np.where(flags, np.nan, values), problems.among(~flags) + bad
         signal = signal_name(column.field, column.part if is_gas or column.field in LOADS else "")
         columns[signal] = np.fmax(columns[signal], values) if signal in columns else values
         bad_values[signal] = bad_values.get(signal, Problems()) + problems

@@ -23,7 +23,8 @@ _GOOD_TAN_DELTA_PU = 0.1
 
 def in_range(values: NDArray[np.float64], field: str) -> tuple[NDArray[np.float64], Problems]:
     """Blank the values that this quantity cannot have."""
-    quantity = QUANTITIES[field]
+    # Unrounded, 0.035 % would be 350.00000000000006 ppm, and pass a limit of 350.
+    quantity, values = QUANTITIES[field], values.clip(-1e15, 1e15).round(9)
     if quantity.zero_is_missing:
         values = np.where(values == 0, np.nan, values)
     outside = (values < quantity.least) | (values > quantity.most)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from trafolens.readers.historian.signals import is_good
+from trafolens.readers.historian.qualities import is_good
 
 # Keys are compared without case, underscores, hyphens and spaces. Of several, the first here counts.
 _TIME_KEYS = (

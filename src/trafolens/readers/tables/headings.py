@@ -14,6 +14,8 @@ OTHER = "other"
 UNKNOWN_GAP = "an ASTM method of unknown gap"
 LOADS = ("load_pu", "load_mva", "load_mw", "load_mvar")
 
+UTC_OFFSET = re.compile(r"(?i)(?<![a-z])(?:utc|gmt)(?: ?([-+−]) ?([01]?\d)(?::?([0-5]\d))?)?(?![a-z\d])")
+
 _LONGEST_HEADING = 200
 _LONGEST_PHRASE = 7
 _MOST_WORDS = 24
@@ -157,6 +159,8 @@ class Vocabulary:
             return None
         if losses := self._oil_losses("".join(_words(heading))):
             return losses
+        if zoned := self._zoned_time(heading):
+            return zoned
         found = self._label("".join(outside)) or self._quantity(
             outside, inside, bool(_SEPARATED.search(text))
         )
@@ -179,6 +183,12 @@ class Vocabulary:
         if not (found := _LOSSES.fullmatch(key)) or (field := _LOSSES_AT[found[1]]) not in self.fields:
             return None
         return Meaning(field, "%" if re.search("%|pct|percent", key) else "pu" if "pu" in key else None)
+
+    def _zoned_time(self, heading: str) -> Meaning | None:
+        """Know a heading such as `Date Time, GMT-05:00`. It goes before a time that names no offset."""
+        rest, offsets = UTC_OFFSET.subn(" ", heading)
+        found = self._label(key_of(rest) or "time") if offsets else None
+        return replace(found, rank=(found.rank[0], -1)) if found and found.field in ("date", "time") else None
 
     def _label(self, key: str) -> Meaning | None:
         """Know a heading that is no quantity's, such as `Asset No.`"""

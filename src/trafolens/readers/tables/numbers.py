@@ -42,8 +42,7 @@ class Numbers:
     def converted(self, conversion: Conversion, of_percent: Conversion | None) -> "Numbers":
         """Apply a unit. A cell with its own per cent sign is in per cent, whatever the heading says."""
         scale, offset = conversion
-        # Unrounded, 0.035 % would be 350.00000000000006 ppm, and pass a limit of 350.
-        values = self.values if (scale, offset) == (1, 0) else (self.values * scale + offset).round(9)
+        values = self.values if (scale, offset) == (1, 0) else self.values * scale + offset
         if not self.percent.any():
             return replace(self, values=values)
         own = self.values * of_percent.scale if of_percent else np.nan

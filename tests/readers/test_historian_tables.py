@@ -1,0 +1,72 @@
+"""Times in pieces, stated zones and qualities, as loggers and historians write them."""
+
+from datetime import UTC, datetime
+
+import numpy as np
+import pytest
+
+from trafolens.errors import InputError
+from trafolens.readers.historian.table import read_reading_table
+from trafolens.readers.options import ReadingOptions
+
+
+def read(*lines, **options):
+    return read_reading_table("\n".join(lines).encode(), ReadingOptions(**options))
+
+
+def times(*lines, **options):
+    readings = read(f"{lines[0]},Top oil", *(f"{line},60" for line in lines[1:]), **options)
+    return [f"{datetime.fromtimestamp(time_s, UTC):%d %H:%M}" for time_s in readings.time_s]
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ("Date,Hour", "2026-03-14,23", "2026-03-14,24"),
+        ("Date,HE", "14.03.2026 00:00,23", "14.03.2026 00:00,24"),
+        ("Year,Month,Day,Hour,Minute", "2026,3,14,23,0", "2026,3,15,0,0"),
+        ("Año,Mes,Día,Hora", "26,3,14,23:00", "26,3,15,0:00"),
+        ("Fecha,Hora,Minuto", "2026-03-14,23,0", "2026-03-15,0,0"),
+        ("Timestamp,Year,Month,Day,Hour", "2026-03-14 23:00,2026,3,15,0", "2026-03-15 00:00,2026,3,15,1"),
+    ],
+)
+def test_a_time_in_pieces_is_put_together(lines):
+    assert times(*lines) == ["14 23:00", "15 00:00"]
+
+
+def test_minutes_count_and_needless_pieces_are_named():
+    assert times("Date,Hour,Minute", "2026-03-14,9,5") == ["14 09:05"]
+    assert read("Timestamp,Hour,Top oil", "2026-03-14 09:05,9,60").account.ignored_columns == ["Hour"]
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "expected"),
+    [
+        ("Time (UTC+8)", "2026-03-14 10:00", "14 02:00"),
+        ('"Date Time, GMT-05:30"', "2026-03-14 10:00", "14 15:30"),
+        ("Time (local),Time_UTC", "2026-03-14 19:00,2026-03-14 10:00", "14 10:00"),
+        ("Time (UTC+8)", "2026-03-14 10:00+01:00", "14 09:00"),
+        ("Time,Time zone", "2026-03-14 10:00,+08:00", "14 02:00"),
+        ("Time (JST)", "2026-03-14 10:00", "14 01:00"),
+    ],
+)
+def test_an_offset_that_the_table_states_goes_before_the_option(header, row, expected):
+    assert times(header, row, time_zone="Asia/Tokyo") == [expected]
+
+
+@pytest.mark.parametrize("lines", [("Time (CET)", "2026-03-14 10:00"), ("Time,TZ", "2026-03-14 10:00,CET")])
+def test_a_zones_name_is_not_taken_for_utc(lines):
+    with pytest.raises(InputError, match=r"in “CET”\. Set time_zone"):
+        times(*lines)
+
+
+def test_a_signals_quality_speaks_of_it_alone_and_an_alarm_drops_nothing():
+    readings = read(
+        "Time,Top oil,Top oil Quality,Load (MVA),Load.Status,Status",
+        "2026-03-14 10:00,20,Bad,30,Good,Normal",
+        "2026-03-14 11:00,120,192,0,Invalid,High alarm",
+        "2026-03-14 12:00,61,Good,32,,Uncertain",
+    )
+    np.testing.assert_array_equal(readings.columns["top_oil_c"], [np.nan, 120, np.nan])
+    np.testing.assert_array_equal(readings.columns["load_mva"], [30, np.nan, np.nan])
+    assert readings.bad_values["top_oil_c"].first() == (0, "Its quality “Bad” is not good.")
