@@ -1,6 +1,7 @@
 """A nameplate's fields, as registers and laboratories' exports write them."""
 
 import re
+from collections.abc import Collection
 from functools import cache
 from typing import Annotated, Any
 
@@ -9,13 +10,13 @@ import polars as pl
 from pydantic import TypeAdapter, ValidationError
 
 from trafolens.readers.places import fluid_named
+from trafolens.readers.ratings import PLATES, highest_ratings, without_impossible_powers
 from trafolens.readers.tables.headings import key_of
 from trafolens.readers.tables.labels import meanings, yes_or_no
 from trafolens.readers.tables.numbers import DASHES, parse_numbers
 from trafolens.readers.tables.table import Table
 from trafolens.records.account import Problems
 from trafolens.records.nameplate import Nameplate
-from trafolens.records.quantities import RATINGS
 from trafolens.records.vocabulary import WORDS
 
 _PROPERTIES = Nameplate.model_json_schema()["properties"]
@@ -30,6 +31,11 @@ _SYMBOLS = {"impedance_percent": "%", "frequency_hz": "Hz", "fault_level_mva": "
     field: "A" for field in _PROPERTIES if field.endswith("_rating_a")
 }
 
+YEARS = ("year_built", "tap_changer_year")
+SERVICE_STATES = {
+    key_of(words): kind == "in_service" for kind in ("in_service", "out_of_service") for words in WORDS[kind]
+}
+
 
 @cache
 def _validator(field: str) -> TypeAdapter[Any]:
@@ -38,11 +44,25 @@ def _validator(field: str) -> TypeAdapter[Any]:
     return TypeAdapter(with_limits)
 
 
+def nameplate_columns(table: Table, fields: Collection[str]) -> tuple[dict[str, pl.Series], Problems]:
+    """Return those of the fields that the table has."""
+    columns, problems = {}, Problems()
+    for field in (field for field in _PROPERTIES if field in fields and field in table):
+        columns[field], of_field = nameplate_column(table, field)
+        problems += of_field
+    if "rating_mva" in columns and "voltage_kv" in columns:
+        columns["rating_mva"], too_much = without_impossible_powers(
+            table, columns["rating_mva"], columns["voltage_kv"]
+        )
+        problems += too_much
+    return columns, problems
+
+
 def nameplate_column(table: Table, field: str) -> tuple[pl.Series, Problems]:
     """Return a column as its field takes it. A cell that makes no sense is null, and has a problem."""
     schema, text = _PROPERTIES[field].get("anyOf", [_PROPERTIES[field]])[0], table.text(field)
     if schema["type"] == "boolean":
-        flags, problems = yes_or_no(text)
+        flags, problems = _in_service(text) if field == "in_service" else yes_or_no(text)
         return flags, problems.about(field)
     if schema["type"] == "array":
         cells, which = meanings(lambda cell: _valid_json(field, cell), text)
@@ -58,7 +78,7 @@ def nameplate_column(table: Table, field: str) -> tuple[pl.Series, Problems]:
         cells, which = meanings(lambda cell: _word(field, cell, schema.get("enum")), text)
     else:
         numbers = _numbers(table, field, text)
-        if field in RATINGS or field == "year_built" or field in _SYMBOLS:
+        if field in PLATES or field in YEARS or field in _SYMBOLS:
             # A register writes 0 where it has no value.
             text = pl.select(pl.when(pl.Series(numbers != 0)).then(text)).to_series()
         distinct, which = np.unique(numbers, return_inverse=True)
@@ -69,6 +89,13 @@ def nameplate_column(table: Table, field: str) -> tuple[pl.Series, Problems]:
         values.is_null() & text.is_not_null(), f"“{{}}” is not possible here.{choices}", text
     )
     return values, problems.about(field)
+
+
+def _in_service(text: pl.Series) -> tuple[pl.Series, Problems]:
+    states, which = meanings(lambda cell: SERVICE_STATES.get(key_of(cell)), text)
+    stated = pl.Series(states, dtype=pl.Boolean).gather(which)
+    flags, problems = yes_or_no(text.set(stated.is_not_null(), None))
+    return stated.fill_null(flags), problems
 
 
 def _valid(field: str, cell: object) -> object:
@@ -90,20 +117,15 @@ def _numbers(table: Table, field: str, text: pl.Series) -> np.ndarray:
         if re.search(r"(?i)ohm|Ω|\bk(v?)a\b", table.columns(field)[0].heading):
             return np.full(len(text), np.nan)
         text = text.str.replace(rf"(?i)\s*{_SYMBOLS[field]}$", "")
-    if field not in RATINGS:
-        return parse_numbers(text, table.decimal_mark).values
-    # A plate such as 220/60/10 or 24/32/40 lists its windings or stages, and the highest counts.
-    pieces = (
-        text.str.replace(r"(?i)\s*(kv|mva)$", "").str.replace_all(r"(\d)\s*-\s*(\d)", "$1/$2").str.split("/")
-    )
-    each = [
-        parse_numbers(pieces.list.get(n, null_on_oob=True).str.strip_chars(), table.decimal_mark).values
-        for n in range(6)
-    ]
-    column, quantity = table.columns(field)[0], RATINGS[field]
-    unit = column.unit or ("kVA" if "kva" in column.heading.lower() else quantity.unit)
-    scale = quantity.units[unit].scale if unit in quantity.units else np.nan
-    return np.asarray(np.fmax.reduce(each) * scale).round(9)
+    if field in PLATES:
+        return highest_ratings(table, field, text)
+    return years(table, text) if field in YEARS else parse_numbers(text, table.decimal_mark).values
+
+
+def years(table: Table, text: pl.Series) -> np.ndarray:
+    """Read years, also from dates that spell them in full. Of two, as in 1975/2004, neither is taken."""
+    in_a_date = text.str.extract(r"^(?:\D*\d{1,2}\D+|\D+){0,2}((?:18|19|20)\d\d)(?:\D+\d{1,2})*(?:\.0+)?\D*$")
+    return parse_numbers(in_a_date.fill_null(text), table.decimal_mark).values
 
 
 def _word(field: str, cell: str, choices: list[str] | None) -> str | None:

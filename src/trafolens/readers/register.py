@@ -7,7 +7,7 @@ import orjson
 
 from trafolens import limits
 from trafolens.errors import InputError, LimitError
-from trafolens.readers.nameplates import nameplate_column
+from trafolens.readers.nameplates import SERVICE_STATES, YEARS, nameplate_column, nameplate_columns
 from trafolens.readers.options import TableOptions
 from trafolens.readers.places import compartment_named
 from trafolens.readers.tables.files import Remembered
@@ -21,6 +21,7 @@ from trafolens.records.gases import Compartment
 from trafolens.records.nameplate import Nameplate
 from trafolens.records.quantities import GASES
 from trafolens.records.register import Register
+from trafolens.records.vocabulary import WORDS
 
 _OF_OTHER_FILES = {
     "a laboratory's export": (*GASES, "water_ppm", "acidity_mg_koh_g", "breakdown_kv", "furfural_ppm"),
@@ -41,7 +42,12 @@ def register_vocabulary() -> Vocabulary:
     """Return the headings of a register."""
     telling = [field for fields in _OF_OTHER_FILES.values() for field in fields]
     fields = [*ID_FIELDS, *Nameplate.model_fields, "apparatus", "compartment", "date", "time", *telling]
-    return Vocabulary(fields, {"year_built": ["year", "built"], "model": ["model"]})
+    further = {
+        "year_built": ["year", "built", "año", "ano", "année", "anno"],
+        "model": ["model"],
+        "service_state": WORDS["service_state"],
+    }
+    return Vocabulary(fields, further)
 
 
 def read_register(
@@ -57,19 +63,11 @@ def read_register(
     unused = table.columns(
         "date", "time", *(field for fields in _OF_OTHER_FILES.values() for field in fields)
     )
-    table, ids_are_serials = _with_id_and_serial(table.reread(dict.fromkeys(unused)))
+    table, ids_are_serials = _with_id_and_serial(_with_service_state(table.reread(dict.fromkeys(unused))))
     table.require("id")
     if len(table) > limits.REGISTER_ROWS:
         raise LimitError(f"A register may have {limits.REGISTER_ROWS:,} rows. Split it.", "file")
-    columns, warnings = {}, Problems()
-    for field in (
-        field for field in Nameplate.model_fields if field in table and field != "tap_changer_design"
-    ):
-        values, problems = nameplate_column(table, field)
-        if field in ("year_built", "tap_changer_year"):
-            problems += Problems.where(values > this_year + 1, "{} is in the future.", values).about(field)
-            values = values.set(values.fill_null(0) > this_year + 1, None)
-        columns[field], warnings = values.to_list(), warnings + problems
+    columns, warnings = _nameplates(table, this_year)
     if ids_are_serials:
         columns["serial"] = nameplate_column(table.reread({table.columns("id")[0]: "serial"}), "serial")[
             0
@@ -90,6 +88,25 @@ def read_register(
     return Register(
         table.text("id"), entries, is_main, ids_are_serials, table.account, table.problems, warnings + unclear
     )
+
+
+def _nameplates(table: Table, this_year: int) -> tuple[dict[str, list[Any]], Problems]:
+    columns, warnings = nameplate_columns(table, Nameplate.model_fields.keys() - {"tap_changer_design"})
+    for field in (field for field in YEARS if field in columns):
+        is_ahead = columns[field].fill_null(0) > this_year + 1
+        warnings += Problems.where(is_ahead, "{} is in the future.", columns[field]).about(field)
+        columns[field] = columns[field].set(is_ahead, None)
+    return {field: values.to_list() for field, values in columns.items()}, warnings
+
+
+def _with_service_state(table: Table) -> Table:
+    """A column headed “Status” may speak of anything, so only words such as “Retired” make it ours."""
+    if not (columns := table.columns("service_state")):
+        return table
+    cells = table.text(columns[0]).drop_nulls()
+    states, which = meanings(lambda cell: key_of(cell) in SERVICE_STATES, cells)
+    is_ours = "in_service" not in table and 2 * sum(states[position] for position in which) > len(cells)
+    return table.reread({columns[0]: "in_service" if is_ours else None})
 
 
 def _with_id_and_serial(table: Table) -> tuple[Table, bool]:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from trafolens.errors import InputError
 from trafolens.readers.laboratory.results import in_range, read_gases, read_oil_tests
-from trafolens.readers.nameplates import nameplate_column
+from trafolens.readers.nameplates import nameplate_columns, years
 from trafolens.readers.options import DateOrder, LabOptions, TableOptions
 from trafolens.readers.places import compartment_named, fluid_named, is_phase
 from trafolens.readers.tables.doubts import ask_about_missing_gases, ask_about_words, counts_rows
@@ -122,7 +122,7 @@ def samples_of(table: Table, options: LabOptions, *, with_nameplates: bool = Fal
         errors=(table.problems + errors + age_errors).first_of_each_row(len(table)),
         oil=oil,
         warnings=warnings + oil_warnings,
-        nameplates={f: nameplate_column(table, f)[0] for f in _NAMEPLATE if with_nameplates and f in table},
+        nameplates=nameplate_columns(table, _NAMEPLATE)[0] if with_nameplates else {},
         ids_are_serials=ids_are_serials,
         history_obstacle=obstacle,
     )
@@ -258,5 +258,6 @@ def _age_years(table: Table, date_order: DateOrder | None) -> tuple[NDArray[np.f
         # The year is the same whether the day or the month comes first.
         one, other = (parse_times(cells, "date", order).clock for order in ("day_first", "month_first"))
         clock = np.where(np.isnat(one), other, one)
-    years = clock.astype("datetime64[Y]").astype(np.float64) + 1970 - table.numbers("year_built").values
-    return np.where((years >= 0) & (years <= RATINGS["age_years"].most), years, np.nan), Problems()
+    built = years(table, table.text("year_built"))
+    age = clock.astype("datetime64[Y]").astype(np.float64) + 1970 - built
+    return np.where((age >= 0) & (age <= RATINGS["age_years"].most), age, np.nan), Problems()

@@ -1,0 +1,64 @@
+import pytest
+
+from trafolens.readers.options import TableOptions
+from trafolens.readers.register import read_register
+
+
+def read(*rows):
+    register = read_register("\n".join(rows).encode(), TableOptions(), 2025, {})
+    return register.entries, [sentence for _, sentence in register.warnings.sentences()]
+
+
+@pytest.mark.parametrize(
+    ("heading", "cell", "entry"),
+    [
+        ("Rated kVA", "12/16/20 MVA", {"rating_mva": 20}),
+        ("Rated kVA", "1500", {"rating_mva": 1.5}),
+        ("MVA", "1000 kVA", {"rating_mva": 1}),
+        ("Max MVA", "20 (ONAN) / 25 (ONAF)", {"rating_mva": 25}),
+        ("MVA", "24/32/40//44.8", {"rating_mva": 44.8}),
+        ("Мощность", "630 кВА", {"rating_mva": 0.63}),
+        ("Voltage (V)", "69/13.8 kV", {"voltage_kv": 69}),
+        ("kV", "13.8kV-480V", {"voltage_kv": 13.8}),
+        ("kV", "13800/480 V", {"voltage_kv": 13.8}),
+        ("kV", "138GrdY/79.67", {"voltage_kv": 138}),
+        ("secondary_kv", "480 V", {"secondary_kv": 0.48}),
+        ("Manufacture date", "06/15/1999", {"year_built": 1999}),
+        ("Year built", "1999-06-15 00:00:00", {"year_built": 1999}),
+        ("Fecha de fabricación", "15 junio 1999", {"year_built": 1999}),
+        ("Año", "1999", {"year_built": 1999}),
+        ("Status", "Retired", {"in_service": False}),
+        ("Estado", "EN SERVICIO", {"in_service": True}),
+        ("Betriebszustand", "außer Betrieb", {"in_service": False}),
+        ("Status", "1", {}),
+    ],
+)
+def test_a_cell_as_a_register_writes_it(heading, cell, entry):
+    assert read(f"id,site,{heading}", f"T1,North,{cell}") == ([{"site": "North"} | entry], [])
+
+
+@pytest.mark.parametrize(
+    ("heading", "cell"),
+    [
+        ("kV", "138?/13.8"),
+        ("MVA", "25 MW"),
+        ("Built", "1975/2004"),
+        ("Built", "Jun-99"),
+        ("in_service", "Spare"),
+    ],
+)
+def test_a_cell_in_doubt_is_left_out_and_named(heading, cell):
+    entries, [warning] = read(f"id,site,{heading}", f"T1,North,{cell}")
+    assert (entries, cell in warning) == ([{"site": "North"}], True)
+
+
+def test_bare_kva_are_not_taken_for_mva():
+    # 1,500 MVA at 13.8 kV would be 63 kA. The 100 beside it could pass alone.
+    entries, warnings = read("id,kV,Capacity", "T1,13.8,1500", "T2,13.8,100", "T3,69,20 MVA")
+    assert [entry.get("rating_mva") for entry in entries] == [None, None, 20]
+    assert ["seems to be in kVA" in warning for warning in warnings] == [True, True]
+
+
+def test_one_impossible_power_under_a_stated_unit_costs_only_its_cell():
+    entries, warnings = read("id,kV,MVA", "T1,13.8,1500", "T2,400,1500")
+    assert ([entry.get("rating_mva") for entry in entries], len(warnings)) == ([None, 1500], 1)
