@@ -52,6 +52,11 @@ def test_a_cell_in_doubt_is_left_out_and_named(heading, cell):
     assert (entries, cell in warning) == ([{"site": "North"}], True)
 
 
+def test_a_rebuilt_units_two_years_are_named_as_the_cause():
+    entries, [warning] = read("id,site,Año Fab.", "T1,North,2021 (1972)")
+    assert (entries, "two years" in warning) == ([{"site": "North"}], True)
+
+
 def test_bare_kva_are_not_taken_for_mva():
     # 1,500 MVA at 13.8 kV would be 63 kA. The 100 beside it could pass alone.
     entries, warnings = read("id,kV,Capacity", "T1,13.8,1500", "T2,13.8,100", "T3,69,20 MVA")

@@ -31,6 +31,7 @@ _SYMBOLS = {"impedance_percent": "%", "frequency_hz": "Hz", "fault_level_mva": "
     field: "A" for field in _PROPERTIES if field.endswith("_rating_a")
 }
 
+_YEAR = r"(?:18|19|20)\d\d"
 YEARS = ("year_built", "tap_changer_year")
 SERVICE_STATES = {
     key_of(words): kind == "in_service" for kind in ("in_service", "out_of_service") for words in WORDS[kind]
@@ -85,9 +86,10 @@ def nameplate_column(table: Table, field: str) -> tuple[pl.Series, Problems]:
         cells = distinct.tolist()
     values = pl.Series([_valid(field, cell) for cell in cells], dtype=_TYPES[schema["type"]]).gather(which)
     choices = f" Use one of: {', '.join(schema['enum'])}." if "enum" in schema else ""
-    problems = Problems.where(
-        values.is_null() & text.is_not_null(), f"“{{}}” is not possible here.{choices}", text
-    )
+    unread = values.is_null() & text.is_not_null()
+    is_rebuilt = unread & text.str.contains(rf"{_YEAR}\D+{_YEAR}") & (field in YEARS)
+    problems = Problems.where(unread & ~is_rebuilt, f"“{{}}” is not possible here.{choices}", text)
+    problems += Problems.where(is_rebuilt, "“{}” has two years. Give the one that its age counts from.", text)
     return values, problems.about(field)
 
 
@@ -124,7 +126,7 @@ def _numbers(table: Table, field: str, text: pl.Series) -> np.ndarray:
 
 def years(table: Table, text: pl.Series) -> np.ndarray:
     """Read years, also from dates that spell them in full. Of two, as in 1975/2004, neither is taken."""
-    in_a_date = text.str.extract(r"^(?:\D*\d{1,2}\D+|\D+){0,2}((?:18|19|20)\d\d)(?:\D+\d{1,2})*(?:\.0+)?\D*$")
+    in_a_date = text.str.extract(rf"^(?:\D*\d{{1,2}}\D+|\D+){{0,2}}({_YEAR})(?:\D+\d{{1,2}})*(?:\.0+)?\D*$")
     return parse_numbers(in_a_date.fill_null(text), table.decimal_mark).values
 
 
