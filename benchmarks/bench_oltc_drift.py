@@ -17,7 +17,7 @@ DAYS = np.arange(0, 730, 3)
 START = datetime(2024, 1, 1, tzinfo=UTC)
 
 
-def history(rng, crossing_day, knows_temperature):
+def history(rng, crossing_day, weather):
     """Return observations whose trend, if any, takes 300 days or more to reach the tolerance on this day."""
     spells_c = signal.lfilter([2.5], [1, -0.7], rng.standard_normal(len(DAYS)))
     temperatures_c = 12 + 11 * np.sin(2 * np.pi * (DAYS / 365 + rng.random())) + spells_c
@@ -26,13 +26,16 @@ def history(rng, crossing_day, knows_temperature):
     if crossing_day:
         onset = rng.uniform(0, crossing_day - 300)
         values_s += TOLERANCE_S * np.maximum(DAYS - onset, 0) / (crossing_day - onset)
+    if weather == "Air":
+        # The air shares the oil's seasons, but only half of its spells, and has days of its own.
+        temperatures_c = temperatures_c - spells_c / 2 + rng.normal(0, 4, len(DAYS))
     read_c = temperatures_c + rng.normal(0, 1.5, len(DAYS))
     return [
         Observation(
             START + timedelta(days=int(day)),
             None,
             [Measure(name="run time", unit="s", value=value, usual=USUAL_S, spread=0, tolerance=TOLERANCE_S)],
-            temperature_c if knows_temperature else None,
+            None if weather == "Season" else temperature_c,
         )
         for day, value, temperature_c in zip(DAYS, values_s, read_c, strict=True)
     ]
@@ -47,12 +50,11 @@ def first_warning_day(observations):
 
 def main(seed=100, units=UNITS):
     rows = []
-    for knows_temperature in (True, False):
+    for weather in ("Oil", "Air", "Season"):
         rng = np.random.default_rng(seed)
-        steady = np.array([first_warning_day(history(rng, 0, knows_temperature)) for _ in range(units)])
+        steady = np.array([first_warning_day(history(rng, 0, weather)) for _ in range(units)])
         crossings = rng.uniform(400, 700, units)
-        ahead = np.array([day - first_warning_day(history(rng, day, knows_temperature)) for day in crossings])
-        weather = "Temperature" if knows_temperature else "Season"
+        ahead = np.array([day - first_warning_day(history(rng, day, weather)) for day in crossings])
         rows.append([weather, np.isfinite(steady).sum(), (ahead > 0).sum(), f"{np.median(ahead):.0f}"])
     headings = ["Weather from", "Steady units warned", "Drifting units warned in time", "Median days ahead"]
     print_table(headings, rows, f"{units} simulated units each")

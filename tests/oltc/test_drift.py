@@ -49,6 +49,13 @@ def test_winter_is_no_drift(days, knows_temperature):
     assert (found.warns, found.weather) == (False, "temperature" if knows_temperature else "season")
 
 
+@pytest.mark.parametrize("days", [120, 150, 180])
+def test_winter_is_no_drift_by_an_air_temperature_whose_days_the_oil_does_not_follow(days):
+    operations, times, oil_c = history(days, 0)
+    air_c = oil_c + np.random.default_rng(1).normal(0, 8, len(oil_c))
+    assert [found.warns for found in oltc.drift(operations, times, air_c.tolist())] == [False]
+
+
 def test_a_far_tolerance_does_not_warn_and_a_short_history_says_nothing():
     [found] = oltc.drift(*history(730, 0.065))
     assert (found.warns, found.crosses_at is None) == (False, False)

@@ -146,7 +146,7 @@ def test_a_dropout_over_an_event_is_damage_and_no_stall(model, first, last):
     samples[edits.at(from_s) : edits.at(labels[last].end_s + 0.15)] = 0
     answer = heard(model(), samples)
     assert [found.condition.verdict for found in answer.operations] == ["unknown"]
-    problem = answer.recording.problems[0]
+    [problem] = answer.recording.problems
     assert (problem.code, f"first at {from_s:.1f} s" in problem.message) == ("damaged", True)
 
 

@@ -24,6 +24,8 @@ _YEAR_DAYS = 365.25
 _ONSETS_DAYS = (360, 180, 90)
 # What weather may plausibly do, as shares of a time. No source gives these; they are assumptions.
 _PER_KELVIN, _PER_SEASON = 0.004, 0.04
+# Oil follows the air's seasons more closely than its days, so a temperature leaves some season unexplained.
+_SEASON_LEFT = 0.005
 # Several times are followed, and judged again after each operation, so chance gets many tries.
 _SURE_ERRORS = 4.5
 _LEAST_SHARE_OF_TOLERANCE = 0.4
@@ -123,9 +125,10 @@ def _drift(rows: Sequence[tuple[Observation, Measure]]) -> Drift | None:
     if len(days) < LEAST_DAYS or days[-1] - days[0] < LEAST_SPAN_DAYS or measure.usual <= 0:
         return None
     turn = 2 * np.pi * days / _YEAR_DAYS
-    weather = temperatures_c[:, None] if has_temperature else np.column_stack([np.cos(turn), np.sin(turn)])
+    weather = np.column_stack([*[temperatures_c] * has_temperature, np.cos(turn), np.sin(turn)])
     weather = weather - weather[:_FIRST_DAYS].mean(axis=0)
-    priors = np.array([1, 10, *[_PER_KELVIN if has_temperature else _PER_SEASON] * weather.shape[1]])
+    sizes = [_PER_KELVIN, _SEASON_LEFT, _SEASON_LEFT] if has_temperature else [_PER_SEASON, _PER_SEASON]
+    priors = np.array([1, 10, *sizes])
 
     fits = []
     for onset in (days[0], *(days[-1] - ago for ago in _ONSETS_DAYS)):

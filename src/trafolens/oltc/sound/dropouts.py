@@ -20,6 +20,7 @@ _BESIDE = 75
 _ABRUPT = 10
 # Of the peak. Below it, the recorder may simply have no more bits.
 _FAINTEST = 1e-3
+_NEAR_S = 0.2
 
 
 def _edge_and_beside(samples: Floats) -> tuple[float, float]:
@@ -72,3 +73,8 @@ def live_part(window: Window) -> Window:
         start_s=window.start_s + live_from / RATE_HZ,
         dropouts_s=dropouts_s,
     )
+
+
+def ends_a_dropout(window: Window, time_s: float) -> bool:
+    """Tell whether the sound comes back at about this time, which can pass for a motor's start."""
+    return any(abs(time_s - end_s) < _NEAR_S for _, end_s in window.dropouts_s)

@@ -11,7 +11,7 @@ import numpy as np
 from trafolens.oltc.results import Event, RecordingInfo
 from trafolens.oltc.sound import quality, stalls, timing
 from trafolens.oltc.sound.denoise import network_input
-from trafolens.oltc.sound.dropouts import live_part
+from trafolens.oltc.sound.dropouts import ends_a_dropout, live_part
 from trafolens.oltc.sound.features import BANDS, FRAME_S, RATE_HZ, Floats, mel_power
 from trafolens.oltc.sound.pattern import Pattern
 from trafolens.oltc.sound.signature import Signature, measure
@@ -121,6 +121,7 @@ def listen(
                 (live.start_s + start_s, live.start_s + end_s)
                 for start_s, end_s in runs_s
                 if _owns(live, start_s, max(after_s, window.own_s[0]))
+                and not ends_a_dropout(live, live.start_s + start_s)
             ]
             dropouts_s += live.dropouts_s
             idle += _idle(live, outputs)
