@@ -25,7 +25,7 @@ def _quantity(scales: dict[str, float], least: float, most: float) -> Quantity:
 
 
 # The ranges are wide: a result in the wrong unit is kept, so that the judging can say that it is one.
-_POWER_FACTOR = _quantity({"%": 1}, -100, 100)
+_POWER_FACTOR = _quantity({"%": 1, "‰": 0.1}, -100, 100)
 _CAPACITANCE = _quantity({"pF": 1, "nF": 1e3}, 1e-3, 1e8)
 TESTS: dict[ElectricalTest, Quantity] = {
     "bushing_power_factor_percent": _POWER_FACTOR,

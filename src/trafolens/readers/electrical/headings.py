@@ -15,7 +15,7 @@ from trafolens.records.electrical import BUSHING_TESTS, TESTS, ElectricalTest
 from trafolens.records.vocabulary import plain
 
 _DATA = tomllib.loads(files(__package__).joinpath("words.toml").read_text("utf-8"))
-_TOKEN = re.compile(r"[^\W_]+|[%+]")
+_TOKEN = re.compile(r"[^\W_]+|[%‰+]")
 _LONGEST_PHRASE = 4
 _LONGEST_NAME = 40
 
@@ -32,8 +32,10 @@ _SECTIONS = ("quantities", "objects", "windings", "taps", "units", "words")
 _PHRASES = {phrase: (kind, name) for kind in _SECTIONS for phrase, name in _table(kind).items()}
 _BEFORE_A_TAP = "|".join(word for word, kind in _table("words").items() if kind == "before_a_tap")
 _TAP = re.compile(rf"\b(?:{_BEFORE_A_TAP})[ .#:]*([+-]?\d{{1,4}}[a-z]?|n|down|mid|top)\b")
-# The temperature that values were corrected to, and the cooling stage whose power is an impedance's base.
-_REMARK = re.compile(r"(\b(at|a) |@ ?)?\b\d\d ?[°o] ?c\b|\b(on|of|od|kn)(an|af|wf)\b( \d\b)?")
+# A capital A before the temperature is a phase, and a small one is Spanish.
+_CORRECTED_TO = re.compile(r"(\b((?i:at)|a) |@ ?)?\b\d\d ?[°oO] ?[cCсС]\b")
+# The cooling stage whose power is an impedance's base, and the usual time of an insulation resistance.
+_REMARK = re.compile(r"\b(on|of|od|kn)(an|af|wf)\b( \d\b)?|(\bat |@ ?)?\b(1 ?min(ute)?|60 ?s(ec)?)\b")
 _BRACKETED_UNIT = re.compile(r"[(\[]([aw])[)\]]")
 _UNIT_OF_A_NAME = re.compile(r"(?i)(collar|current)_([aw])$")
 _DOTTED_POWER_FACTOR = re.compile(r"(?i)\bp\. ?f\b\.?")
@@ -56,10 +58,11 @@ _TEST_ON: dict[tuple[str, str], ElectricalTest] = {
     ("capacitance", "c2"): "bushing_c2_capacitance_pf",
     ("capacitance", "winding"): "winding_capacitance_pf",
 }
+LOSS_UNITS, CURRENT_UNITS = ("mW", "W"), ("mA", "A")
 _QUANTITY_OF_UNIT = {
     **dict.fromkeys(["pF", "nF"], "capacitance"),
-    **dict.fromkeys(["mW", "W"], "hot_collar"),
-    **dict.fromkeys(["mA", "A"], "exciting_current"),
+    **dict.fromkeys(LOSS_UNITS, "hot_collar"),
+    **dict.fromkeys(CURRENT_UNITS, "exciting_current"),
     **dict.fromkeys(["mΩ", "Ω", "µΩ"], "resistance"),
     **dict.fromkeys(["kΩ", "MΩ", "GΩ", "TΩ"], "insulation_resistance"),
 }
@@ -67,7 +70,11 @@ _QUANTITY_OF_UNIT = {
 
 @dataclass(frozen=True)
 class Said:
-    """What some words say of a value. Whatever they leave open is empty."""
+    """What some words say of a value. Whatever they leave open is empty.
+
+    Attributes:
+        role: `nameplate`, or `corrected` for its temperature.
+    """
 
     quantity: str = ""
     of: str = ""
@@ -75,6 +82,7 @@ class Said:
     phase: str = ""
     tap: str = ""
     unit: str = ""
+    role: str = ""
 
     def __or__(self, other: "Said") -> "Said":
         """Fill the gaps from other words. C2 holds wherever it is said, since C1 is only the usual one."""
@@ -88,13 +96,27 @@ class Said:
         of = self.of or ("bushing" if _TERMINAL.fullmatch(self.part.lower()) else "")
         of = of or ("winding" if _INSULATION.match(self.part.lower()) else "")
         quantity = self.quantity or _QUANTITY_OF_UNIT.get(self.unit)
-        if not quantity and self.unit == "%":
+        if not quantity and self.unit in ("%", "‰"):
             quantity = "power_factor" if of else "impedance" if is_pair else None
         elif not quantity and is_pair and (self.tap or self.phase):
             quantity = "ratio"
         if quantity == "resistance" and _QUANTITY_OF_UNIT.get(self.unit) == "insulation_resistance":
             quantity = "insulation_resistance"
         return _TEST_OF.get(quantity or "") or _TEST_ON.get((quantity or "", of))
+
+    @property
+    def is_bare_reading(self) -> bool:
+        """Tell a current or a loss that names no test. A test set shows both, whatever it measures."""
+        is_collar = self.unit in LOSS_UNITS and bool(_TERMINAL.fullmatch(self.part.lower()))
+        return not self.quantity and self.unit in (*LOSS_UNITS, *CURRENT_UNITS) and not is_collar
+
+    def field(self, is_settled: bool = False) -> str:
+        """Write these words as they map a column. Until it is settled, a bare reading is a value."""
+        test = None if self.is_bare_reading and not is_settled else self.test
+        name = test or " ".join(filter(None, [self.of, self.quantity or "value"]))
+        unit = {"W": "watts", "A": "amps"}.get(self.unit, self.unit) if not test and not self.quantity else ""
+        place = [self.part, self.phase and f"phase {self.phase}", self.tap and f"tap {self.tap}"]
+        return " ".join(filter(None, [self.role, name, *place, unit and f"({unit})"]))
 
     def scale(self, test: ElectricalTest) -> float | None:
         """Return what puts a value in its test's own unit; None if this unit is not one of that test's."""
@@ -138,7 +160,7 @@ def said_by(text: str) -> Said | None:
     """Read a heading, or a cell that names a test. None if it has a word that we do not know."""
     text = _UNIT_OF_A_NAME.sub(r"\1 (\2)", unicodedata.normalize("NFKC", text[:200])).replace("_", " ")
     text = _DOTTED_POWER_FACTOR.sub(" power factor ", text)
-    lower = _REMARK.sub(" ", plain(text))
+    lower = _REMARK.sub(" ", plain(_CORRECTED_TO.sub(" corrected ", text)))
     tap = _TAP.search(lower)
     bracketed = _BRACKETED_UNIT.search(lower)
     if (phrases := _phrases(_BRACKETED_UNIT.sub(" ", _TAP.sub(" ", lower, 1), 1))) is None:
@@ -147,7 +169,7 @@ def said_by(text: str) -> Said | None:
         list(dict.fromkeys(name for own, name in phrases if own == kind))
         for kind in ("quantities", "objects", "windings", "insulations", "phases", "taps", "units")
     )
-    if "pF" in units and ("%" in units or ("PF" in text and not quantities)):
+    if "pF" in units and ("%" in units or "‰" in units or ("PF" in text and not quantities)):
         units.remove("pF")
         quantities = list({*quantities, "power_factor"})
     if bracketed:
@@ -165,9 +187,14 @@ def said_by(text: str) -> Said | None:
         phases.append(windings.pop())
     if any(len(one) > 1 for one in (quantities, phases, taps, units)) or len(windings) > 2:
         return None
+    kinds = {kind for kind, _ in phrases}
+    # HV-LV, HV-(LV+E) and (HV+LV)-E are three measurements.
+    if "ground" in kinds and len(windings) != 1:
+        return None
     of = "c2" if "c2" in objects else "".join(objects[:1])
     part = "+".join(insulations) or "-".join(windings)
-    return Said("".join(quantities), of, part, "".join(phases), "".join(taps), "".join(units))
+    role = next((role for role in ("nameplate", "corrected") if role in kinds), "")
+    return Said("".join(quantities), of, part, "".join(phases), "".join(taps), "".join(units), role)
 
 
 def _own_word(cell: str) -> str:
@@ -222,9 +249,15 @@ def said_by_row(test: str, part: str, phase: str, tap: str, unit: str) -> Said |
     return Said(phase=own_phase, tap=tap_named(tap), unit=stated) | named | part_named(part)
 
 
-def is_unit(cell: str) -> bool:
-    """Tell the spelling of a unit of measure."""
-    return _PHRASES.get(" ".join(_TOKEN.findall(plain(cell))), ("",))[0] == "units"
+def unit_spelled(cell: str) -> str:
+    """Return the unit of measure that a text spells, or else nothing."""
+    kind, name = _PHRASES.get(" ".join(_TOKEN.findall(plain(cell))), ("", ""))
+    return name if kind == "units" else ""
+
+
+def is_terminal(cell: str) -> bool:
+    """Tell the name of one bushing, such as `H1`."""
+    return bool(_TERMINAL.fullmatch(part_named(cell).part.lower()))
 
 
 LABELS = (*ID_FIELDS, "name", "site", "date", "time", "phase", "excluded", *_DATA["labels"])
@@ -241,19 +274,11 @@ class ElectricalVocabulary(Vocabulary):
 
     def _meaning(self, heading: str) -> Meaning | None:
         label = super()._meaning(heading)
-        if (
-            label
-            and label.field != OTHER
-            and (label.field != "value" or not (said_by(heading) or Said()).unit)
-        ):
+        said = said_by(heading)
+        says_more = label and label.field in ("value", "nameplate") and said and said.unit
+        if (label and label.field != OTHER and not says_more) or not said or said == Said(of=said.of):
             return label
-        if not (said := said_by(heading)) or said == Said(of=said.of):
-            return label
-        test = said.test
-        name = test or " ".join(filter(None, [said.of, said.quantity or "value"]))
-        unit = said.unit if not test and not said.quantity else ""
-        place = [said.part, said.phase and f"phase {said.phase}", said.tap and f"tap {said.tap}"]
-        return Meaning(" ".join(filter(None, [name, *place, unit and f"({unit})"])), said.unit or None)
+        return Meaning(said.field(), said.unit or None)
 
     def joins(self, found: Set[str], best: Set[str]) -> bool:
         """A workbook often has a sheet for each test."""
