@@ -102,3 +102,63 @@ def test_the_column_that_may_name_the_units_is_neither_a_count_nor_a_constant():
     rows = (f"{n + 1},Utility,{name},2026-03-1{n},1,2,3,4,5" for n, name in enumerate("ABA"))
     content = "\n".join(["Lp,Właściciel,Obiekt,Date,H2,CH4,C2H6,C2H4,C2H2", *rows]).encode()
     assert '{"Obiekt":"id"}' in read_gas_table(content, LabOptions()).history_obstacle.message
+
+
+def oil_of(lab):
+    return [
+        {field: values[row] for field, values in lab.oil.items() if not np.isnan(values[row])}
+        for row in range(len(lab.sampled_at))
+    ]
+
+
+def test_a_cells_own_unit_goes_before_its_headings():
+    lab = read(
+        "Asset;Date;Water;Oil temp (°C);2FAL (ppm);BDV",
+        "T1;2026-03-14;12,5 ppm;140 °F;350 ppb;60 kV",
+        "T2;2026-03-14;1,250 ppm;40;0,2;60 kg",
+    )
+    assert oil_of(lab) == [
+        {"water_ppm": 12.5, "oil_c": 60, "furfural_ppm": 0.35, "breakdown_kv": 60},
+        {"water_ppm": 1.25, "oil_c": 40, "furfural_ppm": 0.2},
+    ]
+    assert lab.warnings.first() == (1, "breakdown_kv: “60 kg” is not a number.")
+
+
+METHODS = {"ASTM D877-13": "astm_d877_kv", "D1816 (1 mm)": "astm_d1816_1mm_kv", "IEC 60156": "breakdown_kv"}
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("Asset,Date,Water,Breakdown (kV),Method", "T{0},2026-03-14,9,28,{1}"),
+        (
+            "Asset,Date,Test,Method,Result,Unit",
+            "T{0},2026-03-14,Dielectric breakdown,{1},28,kV\nT{0},2026-03-14,Water,D1533,9,ppm",
+        ),
+    ],
+)
+def test_a_column_of_methods_gives_each_breakdown_voltage_its_scale(header, row):
+    lab = read(header, *(row.format(*numbered) for numbered in enumerate(METHODS)))
+    assert oil_of(lab) == [{"water_ppm": 9, field: 28} for field in METHODS.values()]
+
+
+def test_d1816_without_its_gap_is_not_judged_on_any_scale():
+    lab = read("Asset,Date,Water,Breakdown,Method", "T1,2026-03-14,12,28,D1816")
+    assert (oil_of(lab), "names no gap" in lab.warnings.first()[1]) == ([{"water_ppm": 12}], True)
+    with pytest.raises(InputError, match="names no gap"):
+        read("Asset,Date,Test,Method,Result", "T1,2026-03-14,Breakdown,D1816,28")
+
+
+@pytest.mark.parametrize("heading", ["DP (calculated)", "Method"])
+def test_a_column_that_gives_no_result_is_named(heading):
+    lab = read(f"Asset,Date,Water,{heading}", "T1,2026-03-14,12,450")
+    assert (oil_of(lab), lab.account.ignored_columns) == ([{"water_ppm": 12}], [heading])
+
+
+@pytest.mark.parametrize(
+    ("heading", "cell", "words"),
+    [("Sample type", "Buchholz gas", "holds “Buchholz gas”"), ("Tan delta 90C (‰)", "0.05", "a multiple")],
+)
+def test_relay_gas_and_per_mille_are_asked_about(heading, cell, words):
+    with pytest.raises(InputError, match=words):
+        read(f"Asset,Date,{','.join(GASES)},{heading}", f"T1,2026-03-14,10,3,4,5,0,{cell}")

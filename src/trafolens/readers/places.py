@@ -12,6 +12,8 @@ _MINERAL, _NATURAL, _SYNTHETIC, _SILICONE = map(
     plain_words, ("mineral", "natural_ester", "synthetic_ester", "silicone")
 )
 
+_ELSEWHERE = plain_words("bushing") | plain_words("gas_relay")
+
 
 def _words(text: str | None) -> list[str]:
     words = re.findall(r"[^\W\d_]+|\d+", plain((text or "")[:200]))
@@ -46,6 +48,11 @@ def compartment_named(
         word.isdigit() or is_phase(word) or (len(word) == 1 and word.isascii()) for word in telling
     )
     return "main_tank" if only_numbered else "other", label
+
+
+def is_outside_the_tank(text: str) -> bool:
+    """Tell the name of a tap changer, a bushing or a gas relay."""
+    return compartment_named(text, None)[0] == "tap_changer" or not _ELSEWHERE.isdisjoint(_words(text))
 
 
 def fluid_named(text: str | None) -> Fluid | None:

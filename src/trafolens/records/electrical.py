@@ -35,7 +35,7 @@ TESTS: dict[ElectricalTest, Quantity] = {
     "hot_collar_mw": _quantity({"mW": 1, "W": 1e3}, 1e-6, 1e7),
     "winding_power_factor_percent": _POWER_FACTOR,
     "winding_capacitance_pf": _CAPACITANCE,
-    "turns_ratio": _quantity({"": 1}, 1e-4, 1e5),
+    "turns_ratio": _quantity({"": 1, ":1": 1}, 1e-4, 1e5),
     "winding_resistance_mohm": _quantity({"mΩ": 1, "Ω": 1e3, "µΩ": 1e-3}, 1e-6, 1e9),
     "exciting_current_ma": _quantity({"mA": 1, "A": 1e3}, 1e-6, 1e7),
     "impedance_percent": _quantity({"%": 1}, 1e-4, 1e4),

@@ -1,7 +1,6 @@
 """The filled cells of results under each other, each with its test, place, scale and nameplate value."""
 
 from collections import defaultdict
-from collections.abc import Callable
 from dataclasses import replace
 from itertools import product
 
@@ -15,7 +14,6 @@ from trafolens.readers.electrical.columns import said_of
 from trafolens.readers.electrical.headings import Said, said_by_row, unit_spelled
 from trafolens.readers.tables.header import Column
 from trafolens.readers.tables.labels import meanings
-from trafolens.readers.tables.numbers import Numbers, parse_numbers
 from trafolens.readers.tables.table import Table
 from trafolens.records.account import Problem, Problems
 from trafolens.records.electrical import TESTS, ElectricalTest
@@ -25,25 +23,10 @@ _DESCRIBED = pl.Schema(
     | dict.fromkeys(["scale", "least", "most"], pl.Float64)
     | {"is_corrected": pl.Boolean, "rated_column": pl.Int64, "rated_unit": pl.String}
 )
-_WITH_A_UNIT = r"^(?<number>.*\d)\s*(?<unit>[\p{L}°‰][\p{L} ]{0,9})$"
-
-
-def numbers_with_units(
-    table: Table, column: Column, unit_of: Callable[[str], str | None]
-) -> tuple[Numbers, pl.Series]:
-    """Read cells such as `5 GΩ` or `10.5:1`. Also return each one's own unit, which is mostly null."""
-    cells = table.raw(column)
-    if cells.dtype != pl.String or not cells.str.contains(r"[\p{L}‰:]").any():
-        return table.numbers(column), pl.Series(dtype=pl.String).clear(len(cells))
-    pieces = cells.str.extract_groups(_WITH_A_UNIT).struct
-    distinct, which = meanings(lambda written: unit_of(written) or None, pieces["unit"])
-    units = pl.Series(distinct, dtype=pl.String).gather(which)
-    bare = pieces["number"].zip_with(units.is_not_null(), cells).str.replace(r"(\.\d+|,\d+) ?: ?1$", "${1}")
-    return parse_numbers(bare, table.decimal_mark), units
 
 
 def _unit_of_a_result(written: str) -> str:
-    return written if written in ("A", "W") else unit_spelled(written)
+    return written if written in ("A", "W", ":1") else unit_spelled(written)
 
 
 def stacked_cells(table: Table, columns: list[Column]) -> tuple[pl.DataFrame, Problems]:
@@ -53,7 +36,7 @@ def stacked_cells(table: Table, columns: list[Column]) -> tuple[pl.DataFrame, Pr
     for index, column in enumerate(columns):
         if not is_long and not table.raw(column).count():
             continue
-        numbers, own_units = numbers_with_units(table, column, _unit_of_a_result)
+        numbers, own_units = table.numbers_with_units(column, _unit_of_a_result)
         is_filled = is_long | ~np.isnan(numbers.values) | numbers.problems.flags(len(table))
         rows = np.flatnonzero(is_filled)
         problems += numbers.problems.moved(np.where(is_filled, start + is_filled.cumsum() - 1, -1))
@@ -137,7 +120,7 @@ def nameplate_values(table: Table, rated: list[Column], found: pl.DataFrame) -> 
     values, problems = np.full(len(found), np.nan), Problems()
     served = found.with_row_index().drop_nulls("rated_column")
     for (index,), cells in served.group_by("rated_column", maintain_order=True):
-        numbers, own_units = numbers_with_units(table, rated[index], _unit_of_a_result)
+        numbers, own_units = table.numbers_with_units(rated[index], _unit_of_a_result)
         (written, unreadable), rows = numbers.exact(), cells["row"].to_numpy()
         units = own_units.gather(rows).fill_null(cells["rated_unit"])
         scales, which = meanings(scale, cells["test"], units)

@@ -12,7 +12,6 @@ from trafolens.readers.electrical.cells import (
     described,
     for_each_cell,
     nameplate_values,
-    numbers_with_units,
     stacked_cells,
 )
 from trafolens.readers.electrical.columns import ask_about_labels, holds_units, value_columns
@@ -90,8 +89,8 @@ def _row_labels(table: Table, options: TableOptions) -> tuple[pl.DataFrame, Prob
 def _temperatures_c(table: Table) -> tuple[NDArray[np.float64], Problems]:
     if not (columns := table.columns("temperature_c")):
         return np.full(len(table), np.nan), Problems()
-    numbers, units = numbers_with_units(
-        table, columns[0], lambda written: unit if (unit := unit_named(written)) in ("°C", "°F") else None
+    numbers, units = table.numbers_with_units(
+        columns[0], lambda written: unit if (unit := unit_named(written)) in ("°C", "°F") else None
     )
     values, problems = numbers.exact()
     usual = "°F" if re.search(r"(?i)[°(\[ _]f\b", columns[0].heading) else "°C"

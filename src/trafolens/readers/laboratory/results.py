@@ -1,11 +1,14 @@
 """A laboratory's gases and oil tests, as numbers in their own units."""
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from trafolens.errors import InputError
 from trafolens.readers.options import FuranUnit, GasUnit
 from trafolens.readers.tables.header import Column
+from trafolens.readers.tables.headings import UNKNOWN_GAP, astm_method
+from trafolens.readers.tables.labels import meanings
 from trafolens.readers.tables.numbers import DASHES
 from trafolens.readers.tables.table import Table
 from trafolens.records.account import Problems
@@ -110,7 +113,26 @@ def read_oil_tests(table: Table, furan_unit: FuranUnit | None) -> tuple[Values, 
             warnings += doubtful.about(field)
         results[field], impossible = in_range(values, field)
         warnings += (numbers.problems + impossible).about(field)
+    if "method" in table:
+        results, of_methods = _by_method(results, table.text("method"))
+        warnings += of_methods
     return results, warnings
+
+
+def states_astm_methods(table: Table) -> bool:
+    """Tell whether a column of methods shows some breakdown voltages not to be IEC's."""
+    headed = [one for one in table.columns("breakdown_kv") if "156" not in one.heading]
+    return bool(headed) and any(meanings(astm_method, table.text("method"))[0])
+
+
+def _by_method(results: Values, stated: pl.Series) -> tuple[Values, Problems]:
+    distinct, which = meanings(astm_method, stated)
+    methods, kv = np.array([method or "breakdown_kv" for method in distinct])[which], results["breakdown_kv"]
+    results = results | {"breakdown_kv": np.full(len(kv), np.nan)}
+    for field in (field for field in OIL_TESTS if (methods == field).any()):
+        results[field] = np.where((methods == field) & ~np.isnan(kv), kv, results.get(field, np.nan))
+    reason = "method: “{}” names no gap, and each has its own limits. Add 1 mm or 2 mm to it."
+    return results, Problems.where((methods == UNKNOWN_GAP) & ~np.isnan(kv), reason, stated)
 
 
 def _sure_fractions(

@@ -8,10 +8,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from trafolens.errors import InputError
-from trafolens.readers.laboratory.results import in_range, read_gases, read_oil_tests
+from trafolens.readers.laboratory.results import in_range, read_gases, read_oil_tests, states_astm_methods
 from trafolens.readers.nameplates import nameplate_columns, years
 from trafolens.readers.options import DateOrder, LabOptions, TableOptions
-from trafolens.readers.places import compartment_named, fluid_named, is_phase
+from trafolens.readers.places import compartment_named, fluid_named, is_outside_the_tank, is_phase
 from trafolens.readers.tables.doubts import ask_about_missing_gases, ask_about_words, counts_rows
 from trafolens.readers.tables.files import Remembered
 from trafolens.readers.tables.header import Column, how_to_map
@@ -51,7 +51,7 @@ def lab_vocabulary(*further: str) -> Vocabulary:
 
 def export_vocabulary() -> Vocabulary:
     """Return the headings of all that `read_export` reads."""
-    return lab_vocabulary(*OIL_TESTS, *_NAMEPLATE)
+    return lab_vocabulary(*OIL_TESTS, *_NAMEPLATE, "method")
 
 
 def read_gas_table(source: TableSource, options: LabOptions) -> LabSamples:
@@ -65,7 +65,7 @@ def read_gas_table(source: TableSource, options: LabOptions) -> LabSamples:
 @cache
 def _oil_vocabulary() -> Vocabulary:
     # The oil tests come first, since a refusal gives the first fields as its examples.
-    return Vocabulary([*OilResults.model_fields, *GASES, "voltage_kv", *_LABELS])
+    return Vocabulary([*OilResults.model_fields, *GASES, "voltage_kv", "method", *_LABELS])
 
 
 def read_oil_table(source: TableSource, options: TableOptions) -> LabSamples:
@@ -99,12 +99,14 @@ def samples_of(table: Table, options: LabOptions, *, with_nameplates: bool = Fal
     """Read a table of `lab_vocabulary`. A row with a bad gas has an error; a bad oil test is left out."""
     ask_about_missing_gases(table)
     if "apparatus" not in table:
-        ask_about_words(table, "compartment", lambda cell: compartment_named(cell, None)[0] == "tap_changer")
+        ask_about_words(table, "compartment", is_outside_the_tank)
     ask_about_words(
         table, "fluid", lambda cell: len(cell) > 2 and fluid_named(cell) not in (None, "mineral", "other")
     )
     table, ids_are_serials = with_one_id(table, "name")
     table = _a_row_for_each_part(table)
+    if "method" in table and not states_astm_methods(table):
+        table = table.reread(dict.fromkeys(table.columns("method")))
     gases_ppm, errors, warnings = read_gases(table, options.gas_unit)
     oil, oil_warnings = read_oil_tests(table, options.furan_unit)
     age_years, age_errors = _age_years(table, options.date_order)

@@ -16,6 +16,7 @@ LOADS = ("load_pu", "load_mva", "load_mw", "load_mvar")
 
 UTC_OFFSET = re.compile(r"(?i)(?<![a-z])(?:utc|gmt)(?: ?([-+−]) ?([01]?\d)(?::?([0-5]\d))?)?(?![a-z\d])")
 
+_MULTIPLE = "a multiple of its unit"
 _LONGEST_HEADING = 200
 _LONGEST_PHRASE = 7
 _MOST_WORDS = 24
@@ -29,7 +30,7 @@ _ELISION = re.compile(r"\b(l|d|dell)['’]")
 _SEPARATED = re.compile(r"[:|.\\]")
 _RATE = re.compile(rf"(/|\b(per|por|pro|par) ) ?({'|'.join(sorted(plain_words('per')))})(?![\w/])")
 # A factor that may multiply or divide, as in “x1000 ppm”. 10^-6 is ppm itself.
-_SCALED = re.compile(r"((?<![a-z\d])[x×*] ?10|(?<!\d)10(?=\^))(?! ?\^? ?[-−]6)|\b(0[.,]0*1|1/10+) ?°")
+_SCALED = re.compile(r"((?<![a-z\d])[x×*] ?10|(?<!\d)10(?=\^))(?! ?\^? ?[-−]6)|\b(0[.,]0*1|1/10+) ?°|‰")
 # Russian tables often spell a formula in the Cyrillic letters that look the same.
 _CYRILLIC_FORMULA = re.compile(r"(?=.*\d|со$)[снo\dо]+")
 _AS_LATIN = str.maketrans("сно", "cho")
@@ -158,7 +159,7 @@ class Vocabulary:
         if len(outside) + len(inside) > _MOST_WORDS:
             return None
         if losses := self._oil_losses("".join(_words(heading))):
-            return losses
+            return replace(losses, unit=_MULTIPLE) if _SCALED.search(text) else losses
         if zoned := self._zoned_time(heading):
             return zoned
         found = self._label("".join(outside)) or self._quantity(
@@ -174,8 +175,11 @@ class Vocabulary:
             found = replace(found, field="relative_saturation_percent")
         if _RATE.search(text) or (found.field == "water_ppm" and found.unit in ("%", "% RS")):
             return Meaning(OTHER)
+        # A laboratory works this out from the furans, which must not count twice.
+        if found.field == "dp" and re.search(r"calc|estim|\best\b|berechn|расч", text):
+            return Meaning(OTHER)
         if _SCALED.search(text):
-            found = replace(found, unit="a multiple of its unit")
+            found = replace(found, unit=_MULTIPLE)
         return _by_method(found, "".join([*outside, *inside])).settled()
 
     def _oil_losses(self, key: str) -> Meaning | None:
@@ -301,14 +305,23 @@ _OTHER_QUANTITIES = frozenset(
 ) - {"index", "row", "year", "month", "day", "hour", "ano", "anno", "mes", "act"}
 
 
+def astm_method(text: str) -> str | None:
+    """Return the field of the ASTM breakdown test that a text names, or `UNKNOWN_GAP`."""
+    key = key_of(text)
+    if re.search(r"(?<!\d)877", key):
+        return "astm_d877_kv"
+    gaps = [gap for gap, sizes in {"1mm": "1mm|004", "2mm": "2mm|008"}.items() if re.search(sizes, key)]
+    if "1816" in key:
+        return f"astm_d1816_{gaps[0]}_kv" if len(gaps) == 1 else UNKNOWN_GAP
+    return None
+
+
 def _by_method(found: Meaning, key: str) -> Meaning:
     """Tell a breakdown voltage's method, since each has its own scale."""
     if found.field != "breakdown_kv":
         return found
-    found = replace(found, prefix="") if "877" in key or "1816" in key or "156" in key else found
-    if "877" in key:
-        return replace(found, field="astm_d877_kv")
-    gaps = [gap for gap, sizes in {"1mm": "1mm|004", "2mm": "2mm|008"}.items() if re.search(sizes, key)]
-    if "1816" in key and len(gaps) == 1:
-        return replace(found, field=f"astm_d1816_{gaps[0]}_kv")
-    return replace(found, unit=UNKNOWN_GAP) if "1816" in key or "astm" in key else found
+    method = astm_method(key)
+    found = replace(found, prefix="") if method or "156" in key else found
+    if method and method != UNKNOWN_GAP:
+        return replace(found, field=method)
+    return replace(found, unit=UNKNOWN_GAP) if method or "astm" in key else found

@@ -8,7 +8,14 @@ from itertools import chain
 from trafolens import limits
 from trafolens.errors import InputError, LimitError
 from trafolens.readers.tables.header import ColumnMap, how_to_map, locate, mapped_fields, squeezed
-from trafolens.readers.tables.headings import Vocabulary, key_of, unit_named, units_of
+from trafolens.readers.tables.headings import (
+    UNKNOWN_GAP,
+    Vocabulary,
+    astm_method,
+    key_of,
+    unit_named,
+    units_of,
+)
 from trafolens.records.vocabulary import WORDS
 
 ROLES = ("quantity", "value")
@@ -22,11 +29,12 @@ Row = list[str]
 
 @dataclass(frozen=True)
 class LongLayout:
-    """The positions of the test's name, its result and its unit of measure."""
+    """The positions of the test's name, its result, its unit of measure and its method."""
 
     test: int
     result: int
     unit: int | None
+    method: int | None
 
 
 @cache
@@ -63,7 +71,9 @@ def long_layout(
         one, other, *_ = (header[at][:60] for at, field in enumerate(fields) if field == "value")
         raise InputError(f"“{one}” and “{other}” may both hold the results. Set one to null.", "columns")
     unit = next((at for at, field in enumerate(fields) if field == "unit" and holds_units(at)), None)
-    return LongLayout(test, fields.index("value"), unit)
+    return LongLayout(
+        test, fields.index("value"), unit, fields.index("method") if "method" in fields else None
+    )
 
 
 def widened(
@@ -79,7 +89,9 @@ def widened(
     Args:
         first: The number of the first of `rows`.
     """
-    kept = [at for at in range(len(header)) if at not in (layout.test, layout.result, layout.unit)]
+    kept = [
+        at for at in range(len(header)) if at not in (layout.test, layout.result, layout.unit, layout.method)
+    ]
     labels = [header[at] for at in kept]
     named = {name: field for name, field in mapping.items() if squeezed(name) in map(squeezed, labels)}
     telling = [kept[column.position] for column in locate(labels, vocabulary, named).columns]
@@ -93,7 +105,9 @@ def widened(
             raise InputError(f"Row {number} has more cells than the header. Quote any separator.", "file")
         key = tuple(row[at] for at in telling)
         _, _, results = samples.setdefault(key, (number, [row[at] for at in kept], {}))
-        test = tests.column(row[layout.test], "" if layout.unit is None else row[layout.unit])
+        test = tests.column(
+            *("" if at is None else row[at] for at in (layout.test, layout.unit, layout.method))
+        )
         if row[layout.result] and results.setdefault(test, row[layout.result]) != row[layout.result]:
             raise InputError(
                 f"Row {number} gives one sample a second result of “{row[layout.test][:60]}”. Remove one, or "
@@ -117,7 +131,10 @@ class _Tests:
         self._first_units: dict[str, str] = {}
         self.column = cache(self._column)
 
-    def _column(self, name: str, unit: str) -> tuple[str, str]:
+    def _column(self, name: str, unit: str, method: str) -> tuple[str, str]:
+        # Each method of a breakdown voltage has its own scale.
+        if (astm := astm_method(f"{name} {method}")) != astm_method(name) and astm:
+            name = "Breakdown D1816" if astm == UNKNOWN_GAP else astm
         test, unit = squeezed(name), unit_named(unit) or unit.strip("-")
         is_first = not unit or self._first_units.setdefault(test, unit) == unit
         self.names.setdefault(column := (test, "" if is_first else unit), name)

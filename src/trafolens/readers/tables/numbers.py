@@ -1,6 +1,6 @@
 """Numbers as people write them in a table."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -17,9 +17,11 @@ DecimalMark = Literal[".", ","]
 DASHES = ["-", "--", "–", "—"]
 _LOOKALIKES = dict(zip("\u00a0\u202f’−０１２３４５６７８９．，＜＞－", "  '-0123456789.,<>-", strict=True))
 _EITHER_WAY = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
+_MOST_UNITS = 100
 _MARKS = "<≤>≥=% "
 # A laboratory flags the very results that matter, or adds their uncertainty.
 _REMARK = r"(\d)\s*([*!↑↓]+|\([HL*]\)|(±|\+/-)\s*[\d.,]+\s*%?)$"
+_UNIT = r"\s*([\p{L}°‰][\p{L}°/ ]{0,11}|:1)$"
 
 
 @dataclass(frozen=True)
@@ -78,7 +80,7 @@ def find_decimal_mark(columns: Iterable[pl.Series], usual: DecimalMark | None) -
     cells = pl.concat([pl.Series(dtype=pl.String), *columns])
     if usual == "." and not cells.str.contains("[,，]").any():
         return usual
-    text = _bare(_plain(cells.filter(cells.str.contains("[.,．，]"))))
+    text = _bare(_plain(cells.filter(cells.str.contains("[.,．，]"))).str.replace(_UNIT, ""))
     point, comma = text.str.contains(_pattern(".")), text.str.contains(_pattern(","))
     has_point, has_comma = (point & ~comma).any(), (comma & ~point).any()
     if has_point != has_comma:
@@ -118,6 +120,17 @@ def parse_numbers(text: pl.Series, mark: DecimalMark | None) -> Numbers:
     problems = Problems.where(ambiguous, either, written)
     problems += Problems.where(unreadable & ~ambiguous, "“{}” is not a number.", written)
     return Numbers(values, below, above, percent, problems.moved(rows))
+
+
+def without_units(text: pl.Series, unit_of: Callable[[str], str | None]) -> tuple[pl.Series, pl.Series]:
+    """Part cells such as `5 GΩ` into their number and their unit, which is null unless `unit_of` knows it."""
+    written = text.str.extract(rf"\d{_UNIT}")
+    known = {
+        one: unit_of(one) or None
+        for one in written.drop_nulls().unique(maintain_order=True).head(_MOST_UNITS)
+    }
+    units = written.replace_strict(known, default=None, return_dtype=pl.String)
+    return text.str.replace(_UNIT, "").zip_with(units.is_not_null(), text), units
 
 
 def _read(cells: pl.Series, mark: DecimalMark, ungrouped: pl.Series) -> NDArray[np.float64]:

@@ -1,6 +1,6 @@
 """A table whose columns have names: what every reader of tables starts from."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -10,8 +10,14 @@ import polars as pl
 from trafolens.errors import InputError
 from trafolens.readers.options import DateOrder
 from trafolens.readers.tables.header import Column, Header, how_to_map, name_of
-from trafolens.readers.tables.headings import UNKNOWN_GAP, Meaning, units_of
-from trafolens.readers.tables.numbers import DecimalMark, Numbers, find_decimal_mark, parse_numbers
+from trafolens.readers.tables.headings import UNKNOWN_GAP, Meaning, unit_named, units_of
+from trafolens.readers.tables.numbers import (
+    DecimalMark,
+    Numbers,
+    find_decimal_mark,
+    parse_numbers,
+    without_units,
+)
 from trafolens.readers.times import Times, parse_times, with_time_of_day
 from trafolens.records.account import Account, Problems
 from trafolens.records.quantities import QUANTITIES
@@ -98,8 +104,18 @@ class Table:
         """Return a column as numbers, as they are written."""
         return parse_numbers(self.raw(which), self.decimal_mark)
 
+    def numbers_with_units(
+        self, column: Column, unit_of: Callable[[str], str | None]
+    ) -> tuple[Numbers, pl.Series]:
+        """Also read cells such as `150 °F`. Return each one's own unit too, which is mostly null."""
+        numbers = self.numbers(column)
+        if not numbers.problems:
+            return numbers, pl.Series(dtype=pl.String).clear(len(self))
+        bare, units = without_units(self.text(column), unit_of)
+        return parse_numbers(bare, self.decimal_mark), units
+
     def quantity(self, column: Column, unit: str | None = None) -> Numbers:
-        """Return a column in its quantity's own unit, from the `unit` given or else the heading's."""
+        """Return a column in its quantity's own unit: from the cell's, the `unit` given or the heading's."""
         quantity = QUANTITIES[column.field]
         unit = unit or column.unit or quantity.unit
         if unit == UNKNOWN_GAP:
@@ -116,7 +132,15 @@ class Table:
                 f"set {how_to_map(name_of(self.header.headings, column.position), None)}.",
                 "columns",
             )
-        return self.numbers(column).converted(quantity.units[unit], quantity.units.get("%"))
+        numbers, own_units = self.numbers_with_units(
+            column, lambda written: own if (own := unit_named(written)) in quantity.units else None
+        )
+        converted = numbers.converted(quantity.units[unit], quantity.units.get("%"))
+        for own in own_units.drop_nulls().unique():
+            (scale, offset), is_own = quantity.units[own], own_units.eq_missing(own).to_numpy()
+            values = np.where(is_own, numbers.values * scale + offset, converted.values)
+            converted = replace(converted, values=values)
+        return converted
 
     def time_cells(self) -> pl.Series:
         """Return each row's date, with its time of day if that has a column of its own."""
