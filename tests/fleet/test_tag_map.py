@@ -40,6 +40,8 @@ def signal(client, quantity, asset="T1"):
         f"Tag;Timestamp;Value\n{TOT};{AT_MS};1400",
         f"Time,{TOT}\n{AT_MS},1400",
     ],
+    # The bodies hold the clock, and each process of tests must collect the same names.
+    ids=["tag", "key", "asset and key", "Telegraf", "PI", "long table", "wide table"],
 )
 def test_a_real_tag_is_taken_in_every_shape_of_push(fleet, body):
     mapped(fleet, tag(TOT, "Top oil", unit="degF", scale=0.1))
