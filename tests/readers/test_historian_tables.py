@@ -70,3 +70,23 @@ def test_a_signals_quality_speaks_of_it_alone_and_an_alarm_drops_nothing():
     np.testing.assert_array_equal(readings.columns["top_oil_c"], [np.nan, 120, np.nan])
     np.testing.assert_array_equal(readings.columns["load_mva"], [30, np.nan, np.nan])
     assert readings.bad_values["top_oil_c"].first() == (0, "Its quality “Bad” is not good.")
+
+
+@pytest.mark.parametrize(("heading", "cell"), [("Units", "degF"), ("Temp unit", "F")])
+def test_a_column_of_units_holds_for_temperatures_without_their_own(heading, cell):
+    readings = read(f"Time,Top oil,Ambient (°C),{heading}", f"2026-03-14 10:00,140,20,{cell}")
+    assert (readings.columns["top_oil_c"][0], readings.columns["ambient_c"][0]) == pytest.approx((60, 20))
+    assert readings.account.ignored_columns == []
+
+
+def test_a_transformer_named_f_is_no_unit_of_measure():
+    readings = read("Time,Unit,Top oil", "2026-03-14 10:00,F,60")
+    assert readings.columns["top_oil_c"][0] == 60
+
+
+@pytest.mark.parametrize(
+    "heading", ["Water temp", "Ambient (dew point)", "Hot spot (trip)", "H2 calibration"]
+)
+def test_a_column_that_only_mentions_a_signal_is_not_read_as_it(heading):
+    readings = read(f"Time,Top oil,{heading}", "2026-03-14 10:00,60,15")
+    assert ([*readings.columns], readings.account.ignored_columns) == (["top_oil_c"], [heading])

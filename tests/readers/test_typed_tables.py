@@ -162,3 +162,23 @@ def test_a_column_that_gives_no_result_is_named(heading):
 def test_relay_gas_and_per_mille_are_asked_about(heading, cell, words):
     with pytest.raises(InputError, match=words):
         read(f"Asset,Date,{','.join(GASES)},{heading}", f"T1,2026-03-14,10,3,4,5,0,{cell}")
+
+
+@pytest.mark.parametrize(("unit", "ppm"), [("ml/l", 2000), ("vol%", 20_000), ("ppb", 0.002), ("µl/l", 2)])
+def test_a_column_of_units_holds_for_the_gases(unit, ppm):
+    lab = read(f"Asset,Date,{','.join(GASES)},Units", f"T1,2026-03-14,2,2,2,2,2,{unit}")
+    assert lab.gases.fault_gases_ppm.tolist() == [[ppm] * 5]
+
+
+@pytest.mark.parametrize(("further", "units"), [("Water", ["ppm", "ml/l"]), ("2FAL", ["ppb"])])
+def test_a_column_of_units_that_varies_or_fits_more_is_asked_about(further, units):
+    rows = [f"T{number},2026-03-14,2,2,2,2,2,350,{unit}" for number, unit in enumerate(units)]
+    lines = (f"Asset,Date,{','.join(GASES)},{further},Units", *rows)
+    with pytest.raises(InputError, match="may hold for “Hydrogen”"):
+        read(*lines)
+    assert read(*lines, columns={"Units": None}).gases.fault_gases_ppm.max() == 2
+
+
+def test_a_gas_is_not_lost_for_the_limit_in_its_heading():
+    with pytest.raises(InputError, match="No column is known to hold H2"):
+        read(f"Asset,Date,H2 (limit 100),{','.join(GASES[1:])}", "T1,2026-03-14,2400,2,2,2,2")

@@ -33,6 +33,7 @@ from trafolens.readers.tables.files import Remembered
 from trafolens.readers.tables.header import Column
 from trafolens.readers.tables.headings import LOADS, Meaning, Vocabulary, key_of, unit_in_brackets
 from trafolens.readers.tables.labels import holds_units, meanings, with_one_id
+from trafolens.readers.tables.row_units import with_row_units
 from trafolens.readers.tables.sources import TableSource, read_table
 from trafolens.readers.tables.table import Table
 from trafolens.records.account import Problems
@@ -65,7 +66,7 @@ def read_reading_table(
     table = read_table(source, _headings_beside(mapped), options, remembered=remembered)
     table, tagged, of_tags = _columns_of_tags(_without_a_laboratorys_columns(table), mapped)
     units = next((table.text(one) for one in table.columns("unit") if holds_units(table, one)), None)
-    table = _with_settled_loads(with_one_id(table)[0], options, bare_load_unit, by_winding)
+    table = _with_settled_loads(with_one_id(with_row_units(table))[0], options, bare_load_unit, by_winding)
     table = _with_settled_temperatures(table)
     if len(table.columns(*FAULT_GASES)) > 1:
         ask_about_missing_gases(table)

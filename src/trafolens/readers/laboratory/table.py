@@ -17,6 +17,7 @@ from trafolens.readers.tables.files import Remembered
 from trafolens.readers.tables.header import Column, how_to_map
 from trafolens.readers.tables.headings import Vocabulary
 from trafolens.readers.tables.labels import ID_FIELDS, meanings, with_one_id, yes_or_no
+from trafolens.readers.tables.row_units import with_row_units
 from trafolens.readers.tables.sources import TableSource, read_table
 from trafolens.readers.tables.table import Table
 from trafolens.readers.time_spellings import YearInDoubtError
@@ -103,7 +104,7 @@ def samples_of(table: Table, options: LabOptions, *, with_nameplates: bool = Fal
     ask_about_words(
         table, "fluid", lambda cell: len(cell) > 2 and fluid_named(cell) not in (None, "mineral", "other")
     )
-    table, ids_are_serials = with_one_id(table, "name")
+    table, ids_are_serials = with_one_id(with_row_units(table, bool(options.gas_unit)), "name")
     table = _a_row_for_each_part(table)
     if "method" in table and not states_astm_methods(table):
         table = table.reread(dict.fromkeys(table.columns("method")))

@@ -31,6 +31,8 @@ _SEPARATED = re.compile(r"[:|.\\]")
 _RATE = re.compile(rf"(/|\b(per|por|pro|par) ) ?({'|'.join(sorted(plain_words('per')))})(?![\w/])")
 # A factor that may multiply or divide, as in “x1000 ppm”. 10^-6 is ppm itself.
 _SCALED = re.compile(r"((?<![a-z\d])[x×*] ?10|(?<!\d)10(?=\^))(?! ?\^? ?[-−]6)|\b(0[.,]0*1|1/10+) ?°|‰")
+# A laboratory works these out from the furans and from the oil's water.
+_NOT_MEASURED = {"dp": r"calc|estim|\best\b|berechn|расч", "water_ppm": "paper|papel|papier|cellulos"}
 # Russian tables often spell a formula in the Cyrillic letters that look the same.
 _CYRILLIC_FORMULA = re.compile(r"(?=.*\d|со$)[снo\dо]+")
 _AS_LATIN = str.maketrans("сно", "cho")
@@ -175,8 +177,7 @@ class Vocabulary:
             found = replace(found, field="relative_saturation_percent")
         if _RATE.search(text) or (found.field == "water_ppm" and found.unit in ("%", "% RS")):
             return Meaning(OTHER)
-        # A laboratory works this out from the furans, which must not count twice.
-        if found.field == "dp" and re.search(r"calc|estim|\best\b|berechn|расч", text):
+        if found.field in _NOT_MEASURED and re.search(_NOT_MEASURED[found.field], text):
             return Meaning(OTHER)
         if _SCALED.search(text):
             found = replace(found, unit=_MULTIPLE)
@@ -212,12 +213,16 @@ class Vocabulary:
             return self._by_brackets(inside, rest)
         fields = {meaning.field for meaning in named}
         # “Temperature, hot spot” and “Breakdown voltage D877” name one thing twice, once loosely.
-        fields -= {"temperature"} if len(fields) > 1 else set()
+        has_a_place = any("°C" in units_of(field) for field in fields - {"temperature"})
+        fields -= {"temperature"} if has_a_place else set()
         fields -= {"breakdown_kv"} if any(field.startswith("astm") for field in fields) else set()
         found = next(meaning for meaning in named if meaning.field in fields)
         remarks = self._phrases(inside, after_a_name=True)[1]
-        if len(fields) > 1 or found.field == OTHER or _DERIVED.intersection(rest + remarks):
+        if len(fields) > 1 or found.field == OTHER or _DERIVED.intersection(rest):
             return Meaning(OTHER)
+        if _DERIVED.intersection(remarks):
+            # “H2 (limit 100)” may well hold the hydrogen, so it is asked about where that is missing.
+            return None if found.field in GASES and any(map(str.isdigit, remarks)) else Meaning(OTHER)
         if not units_of(found.field):
             return found if not rest else None
         fitting = units_of(found.field)
