@@ -85,8 +85,17 @@ def test_a_transformer_named_f_is_no_unit_of_measure():
 
 
 @pytest.mark.parametrize(
-    "heading", ["Water temp", "Ambient (dew point)", "Hot spot (trip)", "H2 calibration"]
+    "heading",
+    [
+        *("Water temp", "Ambient (dew point)", "Hot spot (trip)", "H2 calibration"),
+        *("Hot spot (rated °C)", "Hot spot (SP)", "T1.Ambient.SP", "Load (rated MVA)", "绕组温度(设定)"),
+    ],
 )
 def test_a_column_that_only_mentions_a_signal_is_not_read_as_it(heading):
     readings = read(f"Time,Top oil,{heading}", "2026-03-14 10:00,60,15")
     assert ([*readings.columns], readings.account.ignored_columns) == (["top_oil_c"], [heading])
+
+
+def test_a_share_of_the_rating_and_a_substation_named_sp_are_measurements():
+    readings = read("Time,SP.T1.TopOil,Load (% of rated)", "2026-03-14 10:00,60,80")
+    assert (readings.columns["top_oil_c"][0], readings.columns["load_pu"][0]) == pytest.approx((60, 0.8))

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
+from itertools import pairwise
 
 from trafolens.records.quantities import GASES, POWERS, QUANTITIES, SIGNALS
 from trafolens.records.vocabulary import HEADINGS, UNIT_SPELLINGS, WORDS, plain, plain_words
@@ -58,6 +59,7 @@ def _keys(kind: str) -> list[str]:
 _UNITS = {key_of(spelling): unit for unit, spellings in UNIT_SPELLINGS.items() for spelling in spellings}
 _FILLER, _DERIVED, _PHASES = (frozenset(_keys(kind)) for kind in ("filler", "derived", "phases"))
 _PLACES = frozenset(_keys("tap_changer"))
+_SETTINGS = frozenset(_keys("settings"))
 _NUMBERING = _keys("numbering")
 _LOAD_OF_UNIT = {unit: name for name in LOADS for unit in (SIGNALS | POWERS)[name].units}
 _TEMPERATURE_UNITS = SIGNALS["top_oil_c"].units
@@ -178,6 +180,8 @@ class Vocabulary:
         if _RATE.search(text) or (found.field == "water_ppm" and found.unit in ("%", "% RS")):
             return Meaning(OTHER)
         if found.field in _NOT_MEASURED and re.search(_NOT_MEASURED[found.field], text):
+            return Meaning(OTHER)
+        if _is_a_setting(found, inside, outside):
             return Meaning(OTHER)
         if _SCALED.search(text):
             found = replace(found, unit=_MULTIPLE)
@@ -308,6 +312,15 @@ _OTHER_QUANTITIES = frozenset(
     if field == OTHER or units_of(field)
     for heading in (field, *headings)
 ) - {"index", "row", "year", "month", "day", "hour", "ano", "anno", "mes", "act"}
+
+
+def _is_a_setting(found: Meaning, inside: list[str], outside: list[str]) -> bool:
+    """Tell `Hot spot (rated)` from a measurement, such as `Load (% of rated)`."""
+    if found.field not in ("load", *SIGNALS, *POWERS) or found.unit in SIGNALS["load_pu"].units:
+        return False
+    # Words before the last may be a tag's path, and SP a substation. Chinese spells one word as two.
+    words = [*inside, *map("".join, pairwise(inside)), *outside[-1:]]
+    return not _SETTINGS.isdisjoint(words)
 
 
 def astm_method(text: str) -> str | None:
