@@ -15,8 +15,14 @@ from trafolens.fleet.alerts import sending
 from trafolens.fleet.alerts.webhooks import deliver_due
 from trafolens.fleet.assess.assessing import assess_due
 from trafolens.store.fleet_tables import deliveries
+from trafolens_services.fleet import routes
 
 HEAT_RUN = {"cooling": "ONAF", "top_oil_rise_k": 50, "hot_spot_gradient_k": 24, "loss_ratio": 6}
+
+
+def pause(monkeypatch, duty):
+    """Stop a duty that runs on the real clock. It would redo what a test does ahead of time."""
+    monkeypatch.setattr(routes, duty, lambda *_: None)
 
 
 def let_pass(client, **time):
@@ -63,7 +69,8 @@ def test_an_alert_is_raised_once_and_again_only_when_things_get_worse(either):
     assert alert_kinds(either, state="unacknowledged") == ["gas_rising", "gas_status"]
 
 
-def test_time_alone_makes_a_feed_quiet_and_a_sample_overdue(either):
+def test_time_alone_makes_a_feed_quiet_and_a_sample_overdue(either, monkeypatch):
+    pause(monkeypatch, "assess_a_share")
     add_gases(either, "T1", (300, HEALTHY))
     push(either, {"asset": "T1", "time": days_ago(0), "load_pu": 0.5})
     assert alert_kinds(either, asset="T1") == []
@@ -130,7 +137,7 @@ def test_readings_that_cannot_be_checked_say_why(fleet):
     assert any("thermal_model" in line for line in health(fleet, "T1")["assumptions"])
 
 
-def test_a_webhook_is_signed_and_tried_until_it_arrives(either, receiver):
+def test_a_webhook_is_signed_and_tried_until_it_arrives(either, receiver, monkeypatch):
     receiver.statuses = [500, 307, 204]
     secret = call(either, "POST", "webhooks", json={"url": receiver.url, "least_severity": "critical"})[
         "secret"
@@ -138,6 +145,7 @@ def test_a_webhook_is_signed_and_tried_until_it_arrives(either, receiver):
     add_gases(either, "T1", (5, "60,5,4,3,0"))
     add_gases(either, "T2", (5, "400,90,12,130,260"))
     eventually(lambda: get(either, "webhooks")["items"][0]["last_error"] == "It answered 500.", 30)
+    pause(monkeypatch, "deliver_due")
     for hours in (1, 2, 3):
         deliver_due(either.engine, lambda hours=hours: datetime.now(UTC) + timedelta(hours=hours))
     assert [path for path, _, _ in receiver.seen] == ["/hook"] * 3
