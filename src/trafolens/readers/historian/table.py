@@ -2,7 +2,6 @@
 
 import copy
 from collections.abc import Collection
-from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -249,17 +248,10 @@ def _columns_of_tags(
             states, bad = _states(table.text(position), addresses, mapped, bad)
             frame = pl.DataFrame({"row": np.arange(len(table)), "address": addresses, "value": values})
             frames += [frame.drop_nans().with_columns(unit=pl.lit(""), flaw=pl.lit(None, pl.String)), states]
-            problems, read[address] = problems + bad.about(address[:60]), "tag"
+            problems, read[position] = problems + bad.about(address[:60]), address
     if not frames:
         return table, None, problems
-    ignored = [heading for heading in table.account.ignored_columns if heading not in read]
-    account = replace(table.account, columns={**table.account.columns, **read}, ignored_columns=ignored)
-    unknown = [position for position in table.header.unknown if table.header.headings[position] not in read]
-    return (
-        replace(table, header=replace(table.header, unknown=unknown), account=account),
-        pl.concat(frames),
-        problems,
-    )
+    return table.read_apart(read, "tag"), pl.concat(frames), problems
 
 
 def _states(

@@ -1,7 +1,6 @@
 """A wide table's column of units of measure, such as “Units” with `ml/l` or `°F` in every row."""
 
 import re
-from dataclasses import replace
 
 from trafolens.errors import InputError
 from trafolens.readers.tables.header import Column, how_to_map, name_of
@@ -32,7 +31,8 @@ def with_row_units(table: Table, has_gas_unit: bool = False) -> Table:
                     f"each unit in its heading, or set {how_to_map(name, None)} if it does not.",
                     "columns",
                 )
-            table = _read_as_units(table, position).reread({one: Meaning(one.field, unit) for one in taking})
+            table = table.read_apart({position: name}, "unit")
+            table = table.reread({one: Meaning(one.field, unit) for one in taking})
     return table
 
 
@@ -48,20 +48,3 @@ def _units_in(table: Table, position: int) -> list[str]:
 
 def _follows_the_row(column: Column, has_gas_unit: bool) -> bool:
     return not has_gas_unit if column.field in GASES else "°F" in units_of(column.field)
-
-
-def _read_as_units(table: Table, position: int) -> Table:
-    header, account = table.header, table.account
-    return replace(
-        table,
-        header=replace(
-            header,
-            columns=[one for one in header.columns if one.position != position],
-            unknown=[one for one in header.unknown if one != position],
-        ),
-        account=replace(
-            account,
-            columns={**account.columns, name_of(header.headings, position): "unit"},
-            ignored_columns=[one for one in account.ignored_columns if one != header.headings[position]],
-        ),
-    )

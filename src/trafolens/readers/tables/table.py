@@ -67,6 +67,22 @@ class Table:
         account = replace(self.account, columns=fields, ignored_columns=ignored)
         return replace(self, header=replace(self.header, columns=columns), account=account)
 
+    def read_apart(self, names: Mapping[int, str], role: str) -> "Table":
+        """Account for the columns at these positions, which the caller reads itself, under these names."""
+        header, account = self.header, self.account
+        headings = {header.headings[position] for position in names}
+        header = replace(
+            header,
+            columns=[one for one in header.columns if one.position not in names],
+            unknown=[position for position in header.unknown if position not in names],
+        )
+        account = replace(
+            account,
+            columns={**account.columns, **dict.fromkeys(names.values(), role)},
+            ignored_columns=[one for one in account.ignored_columns if one not in headings],
+        )
+        return replace(self, header=header, account=account)
+
     def require(self, *fields: str) -> None:
         """Refuse a table that lacks any of these columns."""
         if missing := [field for field in fields if field not in self]:
