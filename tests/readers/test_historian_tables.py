@@ -79,6 +79,17 @@ def test_a_column_of_units_holds_for_temperatures_without_their_own(heading, cel
     assert readings.account.ignored_columns == []
 
 
+@pytest.mark.parametrize("stray", ["see note", "<b>degF</b>"])
+def test_a_stray_cell_in_a_column_of_units_is_asked_about(stray):
+    with pytest.raises(InputError, match="says °F, which may hold for “Ambient”"):
+        read("Time,Ambient,Units", "2026-03-14 10:00,50,degF", f"2026-03-14 11:00,52,{stray}")
+
+
+def test_a_letter_among_other_words_is_no_unit_of_measure():
+    readings = read("Time,Top oil,Business unit", "2026-03-14 10:00,60,F", "2026-03-14 11:00,61,North")
+    assert readings.columns["top_oil_c"].tolist() == [60, 61]
+
+
 def test_a_transformer_named_f_is_no_unit_of_measure():
     readings = read("Time,Unit,Top oil", "2026-03-14 10:00,F,60")
     assert readings.columns["top_oil_c"][0] == 60

@@ -21,7 +21,7 @@ def with_row_units(table: Table, has_gas_unit: bool = False) -> Table:
     positions += [position for position in table.header.unknown if _HEADING.search(headings[position])]
     for position in positions:
         units, name = _units_in(table, position), name_of(headings, position)
-        for unit in (one for one in units if one not in _USUAL):
+        for unit in (one for one in units if one and one not in _USUAL):
             fitting = [one for one in table.header.columns if not one.unit and unit in units_of(one.field)]
             if not (taking := [one for one in fitting if _follows_the_row(one, has_gas_unit)]):
                 continue
@@ -36,14 +36,14 @@ def with_row_units(table: Table, has_gas_unit: bool = False) -> Table:
     return table
 
 
-def _units_in(table: Table, position: int) -> list[str]:
-    """Return a column's units of measure, if it holds nothing else."""
+def _units_in(table: Table, position: int) -> list[str | None]:
+    """Return a column's distinct units of measure, with None for its other words."""
     cells = table.text(position).drop_nulls().unique(maintain_order=True).head(_LOOKED_AT).to_list()
-    # A lone F or K may name a transformer, unless another column does.
+    # A lone F or K may name a transformer, unless another column does. Among other words it is no unit.
     may_be_names = position not in table.header.unknown and not table.columns("id", "serial")
     if not all(map(unit_named, cells)) or (may_be_names and all(len(cell) == 1 for cell in cells)):
-        return []
-    return [*dict.fromkeys(filter(None, map(unit_named, cells)))]
+        return [*dict.fromkeys(unit_named(cell) if len(cell) > 1 else None for cell in cells)]
+    return [*dict.fromkeys(map(unit_named, cells))]
 
 
 def _follows_the_row(column: Column, has_gas_unit: bool) -> bool:
