@@ -111,10 +111,12 @@ def test_transactions_that_meet_head_on_both_succeed(fleet):
             attempts.append(first)
             eventually(lambda: len(attempts) > 1)
             hold(connection, [second])
+        return first
 
     with ThreadPoolExecutor(2) as pool:
-        list(pool.map(crossing, ("held", "free"), ("free", "held")))
-    assert len(attempts) == 3
+        assert list(pool.map(crossing, ("held", "free"), ("free", "held"))) == ["held", "free"]
+    # On a busy machine they may meet more than once.
+    assert len(attempts) > 2
 
 
 def test_pushes_amid_renames_merges_and_undos_lose_and_double_nothing(fleet):

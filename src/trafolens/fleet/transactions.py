@@ -6,6 +6,7 @@ learns of a unit only on its way may leave that order, and is `retried` if it th
 """
 
 import sqlite3
+import time
 import zlib
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
@@ -28,7 +29,9 @@ HISTORY = "history"
 NEW_NAMES, SETTINGS, LINKS = "new names", "settings", "links"
 
 _ALIASES = select(aliases).order_by(*aliases.primary_key)
-_ATTEMPTS = 5
+# A row that a transaction gives up goes to whoever asks first. Without a pause, that may be the same
+# transaction again, ahead of the one that it gave way to.
+_PAUSES_S = (0.02, 0.08, 0.3, 1.0)
 # PostgreSQL's codes for a deadlock, and for a row whose unit was deleted a moment ago.
 _COLLISIONS = ("40P01", "23503")
 
@@ -82,13 +85,14 @@ def retried(work: Callable[Arguments, ResultT]) -> Callable[Arguments, ResultT]:
 
     @wraps(work)
     def attempting(*arguments: Arguments.args, **options: Arguments.kwargs) -> ResultT:
-        for _ in range(_ATTEMPTS - 1):
+        for pause_s in _PAUSES_S:
             try:
                 with suppress(OvertakenError):
                     return work(*arguments, **options)
             except DBAPIError as error:
                 if getattr(error.orig, "sqlstate", None) not in _COLLISIONS:
                     raise
+            time.sleep(pause_s)
         return work(*arguments, **options)
 
     return attempting
