@@ -27,10 +27,11 @@ class Network:
         options.enable_cpu_mem_arena = keep_memory
         self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
         self._input_names = [node.name for node in self._session.get_inputs()]
+        self._output_names = [node.name for node in self._session.get_outputs()]
 
     def __call__(self, *inputs: NDArray[Any]) -> list[NDArray[Any]]:
         """Run the graph on its inputs, given in the graph's order, and return all its outputs."""
         outputs: list[NDArray[Any]] = self._session.run(
-            None, dict(zip(self._input_names, inputs, strict=True))
+            self._output_names, dict(zip(self._input_names, inputs, strict=True))
         )
         return outputs

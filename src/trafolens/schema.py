@@ -38,6 +38,7 @@ def _from_iso(given: object) -> object:
 # A time in a request, for which a date stands as its midnight.
 Moment = Annotated[datetime, BeforeValidator(_from_iso)]
 SchemaT = TypeVar("SchemaT", bound=BaseModel)
+_ALWAYS = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_UTC_Z
 
 
 def _plain(value: Any) -> Any:
@@ -52,7 +53,7 @@ def _plain(value: Any) -> Any:
 
 def to_json(content: object, option: int = 0) -> bytes:
     """Write plain data, dataclasses, schemas and arrays as JSON. NaN becomes null."""
-    return orjson.dumps(content, _plain, option | orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_UTC_Z)
+    return orjson.dumps(content, _plain, option | _ALWAYS)
 
 
 def looks_like_json(content: bytes) -> bool:

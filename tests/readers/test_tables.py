@@ -330,8 +330,9 @@ def test_a_workbook_keeps_text_numbers_and_dates_as_they_are():
             "T1;5;6;7;8\nT1;5;6",
         ),
         *('T1;"5;6";7', "T1;5\r6;7;8", "id;h2;ch4;note", f"T1;5;6;{'x' * 140_000}"),
+        *(" T 1;5;6;7", "T 1 ;5;6;7", "T1; 5;6;7", "T1;5\t;6\0;7", "T1\u00a0;5;6;7", "'=T1;5;6;7"),
     ],
-    ids=range(13),
+    ids=range(19),
 )
 def test_a_long_plain_file_reads_as_it_does_row_by_row(monkeypatch, end, above, odd):
     lines = ["id;h2;ch4;note", *(f"x^{row};{row},5;;a" for row in range(70)), odd, "T2;1;2;b", ""]

@@ -116,18 +116,22 @@ async def _turn_for(request: Request, size_bytes: int) -> AsyncIterator[None]:
 async def raw_body(request: Request, limit_bytes: int) -> AsyncIterator[UploadedFile]:
     """Receive a whole body, and hold its turn for as long as the block lasts."""
     with SpooledTemporaryFile(max_size=limits.LARGE_BODY_BYTES) as file:
-        # Once the file is on disk, this writes and deletes it on a thread, where a slow disk stalls nobody.
+        # A file on disk is written and deleted on a thread, where a slow disk stalls nobody.
         spool = UploadFile(cast(BinaryIO, file))
+
+        def to_disk(chunks: list[bytes]) -> None:
+            file.rollover()
+            file.writelines(chunks)
+
         try:
-            # A hop to that thread costs more than writing one chunk, so several go together.
-            waiting, waiting_bytes = [], 0
+            # A hop to that thread costs more than writing one chunk, so many go together.
+            waiting, size_bytes = [], 0
             async for chunk in _chunks(request, limit_bytes):
                 waiting.append(chunk)
-                if (waiting_bytes := waiting_bytes + len(chunk)) > limits.MIB:
-                    await spool.write(b"".join(waiting))
-                    waiting, waiting_bytes = [], 0
+                if (size_bytes := size_bytes + len(chunk)) - file.tell() > limits.LARGE_BODY_BYTES:
+                    await run_in_threadpool(to_disk, waiting)
+                    waiting = []
             await spool.write(b"".join(waiting))
-            size_bytes = file.tell()
             file.seek(0)
             async with _turn_for(request, size_bytes):
                 yield UploadedFile(spool.file, size_bytes, None)

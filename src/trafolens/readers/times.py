@@ -56,8 +56,7 @@ def parse_times(cells: pl.Series, field: str, date_order: DateOrder | None = Non
     """
     if cells.dtype.is_temporal():
         offset_s = 0.0 if getattr(cells.dtype, "time_zone", None) else np.nan
-        clock = cells.to_numpy() if cells.dtype == pl.Datetime else cells.cast(pl.Datetime("us")).to_numpy()
-        return Times(clock.astype("datetime64[us]", copy=False), np.broadcast_to(offset_s, len(cells)))
+        return Times(cells.cast(pl.Datetime("us")).to_numpy(), np.broadcast_to(offset_s, len(cells)))
     text = cells.cast(pl.String)
     if cells.dtype.is_float():
         text = cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")

@@ -31,10 +31,13 @@ class Mode(Schema):
 
 @dataclass(frozen=True)
 class _Marginal:
-    """The modes as seen through some of the gases."""
+    """The modes as seen through some of the gases.
+
+    Attributes:
+        whitening: Takes the gases and a 1 to each mode's own axes, with its centre at 0.
+    """
 
     whitening: NDArray[np.float32]
-    centres: NDArray[np.float32]
     log_weights: NDArray[np.float64]
     regression: NDArray[np.float64]
     spread: NDArray[np.float64]
@@ -79,9 +82,9 @@ class BayesianNetwork:
 
     def _distances(self, logs: NDArray[np.float32], measured: tuple[int, ...]) -> NDArray[np.float32]:
         """Return a row for each mode."""
-        marginal = self._marginal(measured)
-        whitened = product_of(marginal.whitening, (logs if measured == ALL_GASES else logs[:, measured]).T)
-        whitened -= marginal.centres
+        terms = np.empty((len(measured) + 1, len(logs)), np.float32)
+        terms[:-1], terms[-1] = (logs if measured == ALL_GASES else logs[:, measured]).T, 1
+        whitened = product_of(self._marginal(measured).whitening, terms)
         whitened *= whitened
         distances: NDArray[np.float32] = np.add.reduce(whitened.reshape(len(measured), len(self.modes), -1))
         return distances
@@ -106,10 +109,9 @@ class BayesianNetwork:
             paired = draws.reshape(2, len(self.modes), -1, len(missing)).transpose(1, 0, 2, 3)
             own_draws = paired.reshape(len(self.modes), _DRAWS_PER_MODE, -1)
             spread[:, :, missing] = own_draws @ np.linalg.cholesky(left).transpose(0, 2, 1)
-        centres = whitening @ self._means[:, measured, None]
+        centred = np.concatenate([whitening, -whitening @ self._means[:, measured, None]], axis=2)
         return _Marginal(
-            whitening=whitening.transpose(1, 0, 2).reshape(-1, len(measured)).astype(np.float32),
-            centres=centres.transpose(1, 0, 2).reshape(-1, 1).astype(np.float32),
+            whitening=centred.transpose(1, 0, 2).reshape(-1, len(measured) + 1).astype(np.float32),
             log_weights=np.log([mode.weight for mode in self.modes]) - np.linalg.slogdet(own)[1] / 2,
             regression=regression,
             spread=spread,

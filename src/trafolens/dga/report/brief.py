@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from trafolens.dga.model.predictor import DgaPredictor, Diagnoses
 from trafolens.dga.report.memo import RowMemo
@@ -54,9 +54,9 @@ class FaultType:
     methods: dict[Method, str | None]
 
 
-def rounded(probabilities: NDArray[np.floating[Any]]) -> NDArray[np.float64]:
+def rounded(probabilities: NDArray[np.floating[Any]], dtype: DTypeLike = np.float64) -> NDArray[Any]:
     """Round to the four decimals that every output shows."""
-    return np.asarray(np.divide(np.rint(probabilities * 10_000), 10_000, dtype=np.float64))
+    return np.asarray(np.divide(np.rint(probabilities * 10_000), 10_000, dtype=dtype))
 
 
 def _standing(

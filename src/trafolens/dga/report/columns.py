@@ -110,7 +110,7 @@ def result_columns(
 
 
 def _by_fault(probabilities: NDArray[np.float32], modelled: NDArray[np.bool_]) -> dict[Fault, FloatColumn]:
-    columns = rounded(np.ascontiguousarray(probabilities.T))
+    columns = rounded(np.ascontiguousarray(probabilities.T), np.float32)
     if not modelled.all():
         columns[:, ~modelled] = np.nan
     return dict(zip(FAULTS, columns, strict=True))

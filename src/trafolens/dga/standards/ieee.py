@@ -58,7 +58,8 @@ def _steps_ppm() -> NDArray[np.float64]:
     return steps_ppm
 
 
-_STEPS_BY_CLASS_PPM = _steps_ppm().reshape(3, -1, 7)
+# By step, gas and class. Work along the samples is several times as fast as along seven gases.
+_STEPS_BY_CLASS_PPM = _steps_ppm().reshape(3, -1, 7).mT.copy()
 
 
 def low_oxygen(samples: Samples) -> NDArray[np.bool_]:
@@ -69,7 +70,7 @@ def low_oxygen(samples: Samples) -> NDArray[np.bool_]:
 def _steps_of(samples: Samples, sealed: NDArray[np.bool_] | None) -> NDArray[np.float64]:
     sealed = low_oxygen(samples) if sealed is None else sealed
     classes = 8 * samples.scope + 4 * sealed + _AGE_EDGES_YEARS.searchsorted(samples.age_years)
-    return _STEPS_BY_CLASS_PPM.take(classes, axis=1)
+    return _STEPS_BY_CLASS_PPM.take(classes, axis=2)
 
 
 def level_limits_ppm(samples: Samples, sealed: NDArray[np.bool_] | None = None) -> NDArray[np.float64]:
@@ -78,11 +79,11 @@ def level_limits_ppm(samples: Samples, sealed: NDArray[np.bool_] | None = None) 
     Args:
         sealed: Which take the limits for a low O2/N2. Default: what each one's own O2 and N2 say.
     """
-    return _steps_of(samples, sealed)[1:]
+    return _steps_of(samples, sealed)[1:].mT
 
 
 def level_status(samples: Samples, sealed: NDArray[np.bool_] | None = None) -> NDArray[np.int8]:
     """Return the status of each of `STATUS_GASES`: 0 where it was not measured, or has no limit."""
-    over = (samples.gases_ppm[:, :7] > _steps_of(samples, sealed)).view(np.int8)
-    # By column, the worst gas of each row is found ten times as fast.
-    return np.asarray(np.add(over[0] + over[1], over[2], order="F"))
+    over = samples.gases_ppm.T[:7] > _steps_of(samples, sealed)
+    status: NDArray[np.int8] = np.add.reduce(over.view(np.int8), dtype=np.int8).T
+    return status

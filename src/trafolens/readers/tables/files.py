@@ -197,11 +197,13 @@ def _check_length(rows: int, width: int) -> None:
         raise LimitError(f"A table of {width} columns may have {most_rows:,} rows. Split it.", "file")
 
 
-def _trimmed(cells: pl.DataFrame) -> tuple[pl.DataFrame, pl.Series]:
-    """Return the cells without their padding, and which rows then hold nothing."""
+def _trimmed(cells: pl.DataFrame) -> pl.DataFrame:
     text = pl.all().str.strip_chars(_PADDING)
-    cells = pl.DataFrame([restored_text(column) for column in cells.select(pl.when(text != "").then(text))])
-    return cells, cells.select(pl.all_horizontal(pl.all().is_null())).to_series()
+    return pl.DataFrame([restored_text(column) for column in cells.select(pl.when(text != "").then(text))])
+
+
+def _blank_rows(cells: pl.DataFrame) -> pl.Series:
+    return cells.select(pl.all_horizontal(pl.all().is_null())).to_series()
 
 
 def _plain_cells(
@@ -216,8 +218,8 @@ def _plain_cells(
     for piece in candidate.grid.plain_rows(skipped, width):
         if piece is None:
             return None
-        cells, blank = _trimmed(piece.select(map(str, _positions(header))))
-        if blank.any():
+        cells = piece.cells[[*map(str, _positions(header))]]
+        if _blank_rows(cells := cells if piece.is_bare else _trimmed(cells)).any():
             return None
         _check_length(count := count + cells.height, width)
         parts.append(cells)
@@ -248,10 +250,8 @@ def _cells(
         parts.append(pl.Series(reduce(iadd, chunk, []), dtype=pl.String))
         numbers.append(own)
     flat = pl.concat(parts, rechunk=True)
-    cells, blank = _trimmed(
-        pl.DataFrame({str(at): flat.gather_every(width, at) for at in _positions(header)})
-    )
-    row_numbers = np.concatenate(numbers)
+    cells = _trimmed(pl.DataFrame({str(at): flat.gather_every(width, at) for at in _positions(header)}))
+    row_numbers, blank = np.concatenate(numbers), _blank_rows(cells)
     if blank.any():
         # A row that holds nothing but spaces is empty; one with only an ignored cell is still a row.
         rest = flat.gather((np.flatnonzero(blank)[:, None] * width + np.arange(width)).ravel())

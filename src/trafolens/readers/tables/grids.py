@@ -19,7 +19,7 @@ from trafolens.errors import InputError, LimitError
 from trafolens.readers.tables import unpacking
 from trafolens.readers.tables.columnar import is_columnar, opened, read_columnar
 from trafolens.readers.tables.numbers import DecimalMark
-from trafolens.readers.tables.plain_text import plain_rows
+from trafolens.readers.tables.plain_text import Piece, plain_rows
 from trafolens.readers.text import Opener, as_utf8
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -38,7 +38,7 @@ class Grid:
     rows: Iterator[list[str]]
     usual_mark: DecimalMark | None
     sheet: str | None = None
-    plain_rows: Callable[[int, int], Iterator[pl.DataFrame | None]] | None = None
+    plain_rows: Callable[[int, int], Iterator[Piece | None]] | None = None
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+import numpy as np
 import polars as pl
 
 from trafolens.readers.tables.header import Column
@@ -47,10 +48,12 @@ def with_one_id(table: Table, *further: str) -> tuple[Table, bool]:
 
 def meanings(meaning: Callable[..., MeaningT], *columns: pl.Series) -> tuple[list[MeaningT], Any]:
     """Interpret each distinct row of words once. Return the meanings, and each row's position among them."""
-    words = pl.DataFrame({str(position): column.fill_null("") for position, column in enumerate(columns)})
-    distinct = words.unique(maintain_order=True)
-    positions = words.join(distinct.with_row_index(), on=words.columns, maintain_order="left")["index"]
-    return [meaning(*row) for row in distinct.iter_rows()], positions.to_numpy()
+    words = pl.DataFrame({str(position): column for position, column in enumerate(columns)})
+    keys = [pl.col(column.name).fill_null("") for column in words if column.count()] or ["0"]
+    firsts = words.with_row_index().select(pl.col("index").first().over(keys)).to_series().to_numpy()
+    is_first = firsts == np.arange(len(firsts))
+    distinct = words[np.flatnonzero(is_first)].iter_rows()
+    return [meaning(*(word or "" for word in row)) for row in distinct], (is_first.cumsum() - 1)[firsts]
 
 
 def yes_or_no(text: pl.Series) -> tuple[pl.Series, Problems]:

@@ -3,7 +3,9 @@
 import csv
 from collections.abc import Iterator
 from itertools import chain, islice, pairwise
+from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 from trafolens.readers.text import Opener
@@ -12,8 +14,15 @@ from trafolens.schema import count_of
 _PIECE_BYTES = 4_000_000
 
 
-def plain_rows(open_utf8: Opener, separator: str, skipped: int, width: int) -> Iterator[pl.DataFrame | None]:
-    """Give the cells after some lines, piece by piece, in columns named by their position.
+class Piece(NamedTuple):
+    """Rows in columns named by their position. In a bare piece no cell has padding or an apostrophe."""
+
+    cells: pl.DataFrame
+    is_bare: bool
+
+
+def plain_rows(open_utf8: Opener, separator: str, skipped: int, width: int) -> Iterator[Piece | None]:
+    """Give the cells after some lines, piece by piece.
 
     A piece is None if it has a quote, an empty line, or a row of another width. The rest is then of no use.
     """
@@ -34,7 +43,15 @@ def _has_bare_return(text: bytes) -> bool:
     return b"\r" in text and text.count(b"\r") != text.count(b"\r\n")
 
 
-def _split(text: bytes, separator: str, width: int) -> pl.DataFrame | None:
+def _is_bare(text: bytes, separator: str) -> bool:
+    if not text.isascii() or any(mark.encode() in text for mark in "\t\0'" if mark != separator):
+        return False
+    codes = np.frombuffer(text, np.uint8)
+    spaces = np.flatnonzero(codes == ord(" "))
+    return not np.isin(codes[[spaces - 1, spaces + 1]], [*f"{separator}\r\n".encode()]).any()
+
+
+def _split(text: bytes, separator: str, width: int) -> Piece | None:
     lines = count_of(b"\n", text)
     # No row may have too many cells, so with the right number of separators none has too few.
     if b'"' in text or _has_bare_return(text) or count_of(separator.encode(), text) != lines * (width - 1):
@@ -44,4 +61,5 @@ def _split(text: bytes, separator: str, width: int) -> pl.DataFrame | None:
     except pl.exceptions.PolarsError:
         return None
     longest = cells.select(pl.max_horizontal(pl.all().str.len_bytes().max())).item() or 0
-    return cells if cells.height == lines - 1 and longest <= csv.field_size_limit() else None
+    is_plain = cells.height == lines - 1 and longest <= csv.field_size_limit()
+    return Piece(cells, _is_bare(text, separator)) if is_plain else None

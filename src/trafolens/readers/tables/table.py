@@ -105,9 +105,12 @@ class Table:
         """Return a column by its field or its position; one that the table lacks is all null."""
         if isinstance(which, str):
             if not (columns := self.columns(which)):
-                return pl.Series(dtype=pl.String).clear(len(self))
+                return self._empty_column()
             which = columns[0]
         return self.cells[str(which if isinstance(which, int) else which.position)]
+
+    def _empty_column(self) -> pl.Series:
+        return pl.Series([None], dtype=pl.String).new_from_index(0, len(self))
 
     def text(self, which: str | Column | int) -> pl.Series:
         """Return a column as text."""
@@ -126,7 +129,7 @@ class Table:
         """Also read cells such as `150 °F`. Return each one's own unit too, which is mostly null."""
         numbers = self.numbers(column)
         if not numbers.problems:
-            return numbers, pl.Series(dtype=pl.String).clear(len(self))
+            return numbers, self._empty_column()
         bare, units = without_units(self.text(column), unit_of)
         return parse_numbers(bare, self.decimal_mark), units
 
@@ -152,7 +155,7 @@ class Table:
             column, lambda written: own if (own := unit_named(written)) in quantity.units else None
         )
         converted = numbers.converted(quantity.units[unit], quantity.units.get("%"))
-        for own in own_units.drop_nulls().unique():
+        for own in own_units.drop_nulls().unique() if own_units.count() else ():
             (scale, offset), is_own = quantity.units[own], own_units.eq_missing(own).to_numpy()
             values = np.where(is_own, numbers.values * scale + offset, converted.values)
             converted = replace(converted, values=values)
