@@ -49,7 +49,7 @@ def with_one_id(table: Table, *further: str) -> tuple[Table, bool]:
 def meanings(meaning: Callable[..., MeaningT], *columns: pl.Series) -> tuple[list[MeaningT], Any]:
     """Interpret each distinct row of words once. Return the meanings, and each row's position among them."""
     words = pl.DataFrame({str(position): column for position, column in enumerate(columns)})
-    keys = [pl.col(column.name).fill_null("") for column in words if column.count()] or ["0"]
+    keys = [pl.col(column.name).fill_null("") for column in words if column.count()] or [pl.col("0")]
     firsts = words.with_row_index().select(pl.col("index").first().over(keys)).to_series().to_numpy()
     is_first = firsts == np.arange(len(firsts))
     distinct = words[np.flatnonzero(is_first)].iter_rows()
