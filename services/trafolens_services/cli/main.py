@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import os
 import signal
 import sys
@@ -37,6 +38,8 @@ def main() -> None:
     # No matrix here is large enough to gain from BLAS's threads, and they spin between calls.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     atexit.register(_leave_quickly)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     # The default action would end the process without removing its temporary files, such as half a backup.
     for stop in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(stop) == signal.SIG_DFL:

@@ -71,10 +71,10 @@ def actor() -> str:
 
 
 def print_json(content: object) -> None:
-    """Print a result as JSON."""
+    """Print a result as JSON, which is UTF-8 in every locale."""
     from trafolens.schema import to_json
 
-    sys.stdout.write(to_json(content, orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE).decode())
+    typer.echo(to_json(content, orjson.OPT_INDENT_2))
 
 
 def table_saver(output: Path | None, table: Path | None = None) -> "Callable[[pl.DataFrame], object] | None":
