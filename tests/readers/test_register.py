@@ -67,3 +67,45 @@ def test_bare_kva_are_not_taken_for_mva():
 def test_one_impossible_power_under_a_stated_unit_costs_only_its_cell():
     entries, warnings = read("id,kV,MVA", "T1,13.8,1500", "T2,400,1500")
     assert ([entry.get("rating_mva") for entry in entries], len(warnings)) == ([None, 1500], 1)
+
+
+@pytest.mark.parametrize(
+    ("heading", "cell", "entry"),
+    [
+        ("Altitude (ft)", "3000", {"altitude_m": 914.4}),
+        ("Altitude (ft)", "300 m", {"altitude_m": 300}),
+        ("Altitude (approx.)", "300", {"altitude_m": 300}),
+        ("coast_km", "11.3 km", {"coast_km": 11.3}),
+        ("coast_km", "2 miles", {"coast_km": 3.218688}),
+        ("coast_km", "0 m", {"coast_km": 0}),
+        ("peak_load_pu", "80%", {"peak_load_pu": 0.8}),
+        ("demand_mva", "800 kVA", {"demand_mva": 0.8}),
+        ("top_oil_rise_k", "99 °F", {"top_oil_rise_k": 55}),
+        ("Impedance (pu)", "0.125", {"impedance_percent": 12.5}),
+        ("bushing_rating_a", "1.25 kA", {"bushing_rating_a": 1250}),
+        ("Replacement cost (EUR)", "800000", {"replacement_cost": 800_000}),
+    ],
+)
+def test_a_stated_unit_is_converted(heading, cell, entry):
+    assert read(f"id,site,{heading}", f"T1,North,{cell}") == ([{"site": "North"} | entry], [])
+
+
+@pytest.mark.parametrize(
+    "heading",
+    [
+        *(f"Replacement cost ({factor})" for factor in ("k€", "£'000", "x1000", "M USD", "thousands")),
+        "Fault level (kA)",
+        "Impedance (Ω)",
+    ],
+)
+def test_a_number_under_a_factor_or_an_unfit_unit_is_left_out(heading):
+    entries, (warning,) = read(f"id,site,{heading}", "T1,North,12")
+    assert entries == [{"site": "North"}]
+    assert "in its heading" in warning
+
+
+@pytest.mark.parametrize(("field", "cell"), [("fault_level_mva", "12 kA"), ("demand_mva", "8 MW")])
+def test_a_cell_in_an_unfit_unit_is_left_out(field, cell):
+    entries, (warning,) = read(f"id,site,{field}", f"T1,North,{cell}")
+    assert entries == [{"site": "North"}]
+    assert cell in warning

@@ -10,6 +10,7 @@ import polars as pl
 from pydantic import TypeAdapter, ValidationError
 
 from trafolens.readers.places import fluid_named
+from trafolens.readers.plate_units import heading_scale, in_own_unit
 from trafolens.readers.ratings import PLATES, highest_ratings, without_impossible_powers
 from trafolens.readers.tables.headings import key_of
 from trafolens.readers.tables.labels import meanings, yes_or_no
@@ -26,13 +27,12 @@ _COOLING = {
     **{"oa": "ONAN", "fa": "ONAF", "foa": "OFAF", "fow": "OFWF", "knan": "ONAN", "knaf": "ONAF"},
     **{"kfaf": "OFAF", "м": "ONAN", "д": "ONAF", "дц": "OFAF", "ц": "OFWF"},
 }
-# What may follow the number in a cell, as in “12.5 %”.
-_SYMBOLS = {"impedance_percent": "%", "frequency_hz": "Hz", "fault_level_mva": "MVA"} | {
-    field: "A" for field in _PROPERTIES if field.endswith("_rating_a")
-}
-
 _YEAR = r"(?:18|19|20)\d\d"
 YEARS = ("year_built", "tap_changer_year")
+# A register writes 0 where it has none of these.
+_NEVER_ZERO = {*PLATES, *YEARS, "impedance_percent", "frequency_hz", "fault_level_mva"} | {
+    field for field in _PROPERTIES if field.endswith("_rating_a")
+}
 SERVICE_STATES = {
     key_of(words): kind == "in_service" for kind in ("in_service", "out_of_service") for words in WORDS[kind]
 }
@@ -79,18 +79,25 @@ def nameplate_column(table: Table, field: str) -> tuple[pl.Series, Problems]:
         cells, which = meanings(lambda cell: _word(field, cell, schema.get("enum")), text)
     else:
         numbers = _numbers(table, field, text)
-        if field in PLATES or field in YEARS or field in _SYMBOLS:
-            # A register writes 0 where it has no value.
+        if field in _NEVER_ZERO:
             text = pl.select(pl.when(pl.Series(numbers != 0)).then(text)).to_series()
         distinct, which = np.unique(numbers, return_inverse=True)
         cells = distinct.tolist()
     values = pl.Series([_valid(field, cell) for cell in cells], dtype=_TYPES[schema["type"]]).gather(which)
-    choices = f" Use one of: {', '.join(schema['enum'])}." if "enum" in schema else ""
     unread = values.is_null() & text.is_not_null()
     is_rebuilt = unread & text.str.contains(rf"{_YEAR}\D+{_YEAR}") & (field in YEARS)
-    problems = Problems.where(unread & ~is_rebuilt, f"“{{}}” is not possible here.{choices}", text)
+    problems = Problems.where(unread & ~is_rebuilt, _why_unread(table, field, schema), text)
     problems += Problems.where(is_rebuilt, "“{}” has two years. Give the one that its age counts from.", text)
     return values, problems.about(field)
+
+
+def _why_unread(table: Table, field: str, schema: dict[str, Any]) -> str:
+    if "enum" in schema:
+        return f"“{{}}” is not possible here. Use one of: {', '.join(schema['enum'])}."
+    is_plain_number = schema["type"] != "string" and field not in (*PLATES, *YEARS)
+    if is_plain_number and np.isnan(heading_scale(table.columns(field)[0].heading, field)):
+        return "“{}” has a factor or a unit in its heading that this field does not take."
+    return "“{}” is not possible here."
 
 
 def _in_service(text: pl.Series) -> tuple[pl.Series, Problems]:
@@ -115,13 +122,9 @@ def _valid_json(field: str, cell: str) -> str | None:
 
 
 def _numbers(table: Table, field: str, text: pl.Series) -> np.ndarray:
-    if field in _SYMBOLS:
-        if re.search(r"(?i)ohm|Ω|\bk(v?)a\b", table.columns(field)[0].heading):
-            return np.full(len(text), np.nan)
-        text = text.str.replace(rf"(?i)\s*{_SYMBOLS[field]}$", "")
     if field in PLATES:
         return highest_ratings(table, field, text)
-    return years(table, text) if field in YEARS else parse_numbers(text, table.decimal_mark).values
+    return years(table, text) if field in YEARS else in_own_unit(table, field, text)
 
 
 def years(table: Table, text: pl.Series) -> np.ndarray:
