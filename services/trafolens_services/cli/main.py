@@ -6,6 +6,8 @@ import io
 import os
 import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import typer
 
@@ -33,6 +35,27 @@ def _leave_quickly() -> None:
         gc.freeze()
 
 
+@contextmanager
+def _unwinding_on_signals() -> Iterator[None]:
+    """A signal's default action would leave temporary files behind, such as half a backup."""
+    statuses: list[int] = []
+
+    def leave(number: int, _frame: object) -> None:
+        statuses.append(128 + number)
+        sys.exit(statuses[0])
+
+    for stop in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(stop) == signal.SIG_DFL:
+            signal.signal(stop, leave)
+    try:
+        yield
+    except Exception:
+        # A library that was cut short may fail to tidy up, which is not why the command ended.
+        if statuses:
+            sys.exit(statuses[0])
+        raise
+
+
 def main() -> None:
     """Run a command, and turn an expected failure into one line and a status of 1."""
     # No matrix here is large enough to gain from BLAS's threads, and they spin between calls.
@@ -40,12 +63,9 @@ def main() -> None:
     atexit.register(_leave_quickly)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    # The default action would end the process without removing its temporary files, such as half a backup.
-    for stop in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(stop) == signal.SIG_DFL:
-            signal.signal(stop, lambda number, _: sys.exit(128 + number))
     try:
-        app()
+        with _unwinding_on_signals():
+            app()
     except TrafolensError as error:
         sys.exit(f"Error: {error}")
     except OSError as error:

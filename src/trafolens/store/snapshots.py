@@ -29,12 +29,13 @@ def copy_sqlite(source: Connection, target: Path) -> None:
     driver: Any = source.connection.driver_connection
     # On a thread of its own, since a signal could not stop it on this one.
     with ThreadPoolExecutor(1) as pool:
-        copying = pool.submit(source.exec_driver_sql, "VACUUM INTO ?", (str(target),))
+        # The thread starts idle: the pool does not wait for one whose start a signal has cut short.
+        pool.submit(lambda: None).result()
         try:
-            copying.result()
-        finally:
-            if not copying.done():
-                driver.interrupt()
+            pool.submit(source.exec_driver_sql, "VACUUM INTO ?", (str(target),)).result()
+        except BaseException:
+            driver.interrupt()
+            raise
 
 
 def lines_of_readings(source: Connection) -> Iterator[bytes]:
