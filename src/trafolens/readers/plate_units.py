@@ -10,19 +10,25 @@ from trafolens.readers.tables.headings import key_of, unit_in_brackets, unit_nam
 from trafolens.readers.tables.labels import meanings
 from trafolens.readers.tables.numbers import parse_numbers
 from trafolens.readers.tables.table import Table
+from trafolens.records.quantities import QUANTITIES
+
+
+def _scales_like(quantity: str) -> dict[str, float]:
+    return {unit: conversion.scale for unit, conversion in QUANTITIES[quantity].units.items()}
+
 
 _METRES = {"m": 1.0, "km": 1e3} | dict.fromkeys(("masl", "msnm", "metres", "meters"), 1.0)
 _METRES |= dict.fromkeys(("ft", "feet"), 0.3048) | dict.fromkeys(("mi", "miles"), 1609.344)
-# By the end of a field's name. Each field in kelvin is a difference.
+# By the end of a field's name. Each field in kelvin is a difference, so it takes no offset.
 _SCALES: dict[str, dict[str, float]] = {
     "m": _METRES,
     "km": {unit: metres / 1e3 for unit, metres in _METRES.items()},
-    "mva": {"MVA": 1, "kVA": 1e-3},
+    "mva": _scales_like("rating_mva"),
     "a": {"A": 1, "ka": 1e3},
     "percent": {"%": 1, "pu": 100},
-    "pu": {"pu": 1, "%": 0.01},
+    "pu": _scales_like("load_pu"),
     "hz": {"hz": 1},
-    "k": {"K": 1, "°C": 1, "°F": 5 / 9},
+    "k": _scales_like("top_oil_c"),
     "hours": {"h": 1, "hours": 1, "min": 1 / 60, "days": 24},
 }
 _UNITS = {unit for scales in _SCALES.values() for unit in scales} | {"ohm", "ohms", "ω", "khz"}
